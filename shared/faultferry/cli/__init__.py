@@ -1,0 +1,1 @@
+"""The `faultferry` command, and the parts that the sites' commands share."""

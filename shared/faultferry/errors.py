@@ -1,0 +1,53 @@
+"""The exception tree. Every message names the cause and the fix."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+PROBLEMS_SHOWN = 10
+
+
+class FaultFerryError(Exception):
+    """A failure that the user can act on."""
+
+
+class RecordingError(FaultFerryError):
+    """Recordings cannot be read, or do not suit the task."""
+
+
+class OptionError(FaultFerryError):
+    """An option is unknown or out of range."""
+
+
+class ModelFileError(FaultFerryError):
+    """A model file is damaged, or is not what it claims to be."""
+
+
+class SiteError(FaultFerryError):
+    """A site refused a request or could not be reached. `status` is the HTTP status that says so."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def map_all(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """Apply `function` to every item, and report all the bad recordings at once."""
+    results, problems = [], []
+    for item in items:
+        try:
+            results.append(function(item))
+        except RecordingError as error:
+            problems.append(str(error))
+    if len(problems) > PROBLEMS_SHOWN:
+        problems[PROBLEMS_SHOWN:] = [f"{len(problems) - PROBLEMS_SHOWN} more recordings have problems."]
+    if problems:
+        raise RecordingError("\n".join(problems))
+    return results
+
+
+def explain_invalid(errors: Iterable[Mapping[str, Any]]) -> str:
+    """Pydantic's findings as one line. The values are left out, since one may be a secret."""
+    findings = ((".".join(map(str, error["loc"])), error["msg"].removeprefix("Value error, ")) for error in errors)
+    return "; ".join(f"{place}: {message}" if place else message for place, message in findings)

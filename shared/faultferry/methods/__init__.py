@@ -1,0 +1,1 @@
+"""Source training and source-free adaptation."""

@@ -1,0 +1,51 @@
+"""What a method is, and the loop that all of them train with."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Protocol
+
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+
+from faultferry.models.manifest import Architecture, Manifest
+from faultferry.models.networks import Network
+from faultferry.progress import Progress
+
+BATCH = 64
+
+
+@dataclass(frozen=True)
+class Target:
+    inputs: Tensor
+    anchors: Tensor  # a class number for each window, or UNLABELLED
+
+
+@dataclass(frozen=True)
+class Adaptation:
+    adapted: bool
+    reason: str
+    doubts: list[str]  # why the result should not be trusted
+
+
+class Method(Protocol):
+    @property
+    def architecture(self) -> Architecture: ...
+
+    def fit(self, network: Network, inputs: Tensor, labels: Tensor, progress: Progress) -> None:
+        """Train a new network on labelled source windows."""
+
+    def adapt(self, network: Network, manifest: Manifest, target: Target, progress: Progress) -> Adaptation:
+        """Change a copy of the source network in place. Its classifier is already frozen."""
+
+
+def descend(optimiser: torch.optim.Optimizer, loss: Callable[[Tensor], Tensor], batches: Iterable[Tensor]) -> None:
+    """One step for each batch of row numbers."""
+    for rows in batches:
+        optimiser.zero_grad()
+        loss(rows).backward()
+        optimiser.step()
+
+
+def source_loss(network: Network, inputs: Tensor, labels: Tensor) -> Callable[[Tensor], Tensor]:
+    return lambda rows: cross_entropy(network(inputs[rows]), labels[rows], label_smoothing=0.1)

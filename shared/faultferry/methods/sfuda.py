@@ -1,0 +1,61 @@
+"""Source-free adaptation as published."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from faultferry.methods.anchors import UNLABELLED
+from faultferry.methods.losses import adaptation_loss, centroid_labels
+from faultferry.methods.method import BATCH, Adaptation, Target, descend, source_loss
+from faultferry.models.manifest import Architecture, Manifest
+from faultferry.models.networks import Network, in_batches
+from faultferry.progress import Progress
+
+
+@dataclass(frozen=True)
+class Sfuda:
+    """Wang, Zhang and Miao, "Source free unsupervised domain adaptation for electro-mechanical actuator fault
+    diagnosis", Chinese Journal of Aeronautics, 2023. The defaults are the paper's.
+    """
+
+    label_weight: float = 1.0
+    information_weight: float = 0.1
+    learning_rate: float = 0.01
+    epochs: int = 30
+    architecture: Architecture = "waveform-cnn"
+
+    def fit(self, network: Network, inputs: Tensor, labels: Tensor, progress: Progress) -> None:
+        optimiser = torch.optim.Adam(network.parameters(), self.learning_rate)
+        for epoch in range(self.epochs):
+            descend(optimiser, source_loss(network, inputs, labels), torch.randperm(len(inputs)).split(BATCH))
+            progress((epoch + 1) / self.epochs)
+
+    def adapt(self, network: Network, manifest: Manifest, target: Target, progress: Progress) -> Adaptation:
+        optimiser = torch.optim.Adam(network.features.parameters(), self.learning_rate)
+        for epoch in range(self.epochs):
+            self._adapt_for_an_epoch(network, target, optimiser)
+            progress((epoch + 1) / self.epochs)
+        return Adaptation(
+            adapted=True,
+            reason="This method always adapts.",
+            doubts=["This method assumes that every class is equally common, and has no check against harm."],
+        )
+
+    def _adapt_for_an_epoch(self, network: Network, target: Target, optimiser: torch.optim.Optimizer) -> None:
+        features = in_batches(network.features.eval(), target.inputs)
+        guessed = centroid_labels(features, network.classifier(features).softmax(1))
+        labels = torch.where(target.anchors == UNLABELLED, guessed, target.anchors)
+
+        def loss(rows: Tensor) -> Tensor:
+            logits = network(target.inputs[rows])
+            return adaptation_loss(
+                logits, labels[rows], label_weight=self.label_weight, information_weight=self.information_weight
+            )
+
+        network.features.train()
+        descend(optimiser, loss, torch.randperm(len(labels)).split(BATCH))
+
+
+# Liang, Hu and Feng, "Do we really need to access the source data?", ICML 2020.
+SHOT = Sfuda(label_weight=0.3, information_weight=1.0, learning_rate=0.001)

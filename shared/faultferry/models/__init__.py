@@ -1,0 +1,1 @@
+"""Networks, the model that wraps one, and its file."""

@@ -1,0 +1,90 @@
+"""A network with its manifest: what `train` and `adapt` return."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import nn
+
+from faultferry.errors import ModelFileError
+from faultferry.files import write_atomically
+from faultferry.models.diagnosis import diagnose
+from faultferry.models.file import ModelFile
+from faultferry.models.manifest import Manifest
+from faultferry.models.networks import ARCHITECTURES, Network
+from faultferry.models.results import Diagnosis, Report
+from faultferry.recordings.recording import Recording, as_list
+from faultferry.recordings.windows import Windows
+
+
+class Model:
+    """`source` is the network that an adapted model came from, since adapting again starts there."""
+
+    def __init__(self, manifest: Manifest, network: Network, source: Network | None = None) -> None:
+        self.manifest = manifest
+        self.network = network.cpu().eval()
+        self.source = source
+
+    def __repr__(self) -> str:
+        return f"<Model {self.manifest.method}: {', '.join(self.manifest.classes)}>"
+
+    @property
+    def report(self) -> Report | None:
+        """What adaptation did. None for a source model."""
+        return self.manifest.report
+
+    @property
+    def digest(self) -> str:
+        return self.to_file().digest
+
+    @torch.no_grad()
+    def predict(self, recordings: Recording | Iterable[Recording]) -> list[Diagnosis]:
+        """One diagnosis a recording, in order. None depends on the other recordings."""
+        recordings = as_list(recordings)
+        if not recordings:
+            return []
+        windows = Windows.covering(self.manifest.layout.conform(recordings), self.manifest.window)
+        scores = []
+        for batch in windows.batches():
+            inputs = self.network.front_end(torch.from_numpy(batch))
+            scores.append((self.network(inputs).softmax(1), self.network.familiarity(self.network.locate(inputs))))
+        probabilities, strangeness = (torch.cat(column).numpy() for column in zip(*scores, strict=True))
+        edges = np.searchsorted(windows.owners, range(len(recordings) + 1)).tolist()
+        return [
+            diagnose(recording.name, self.manifest, windows.starts[own], probabilities[own], strangeness[own])
+            for recording, own in zip(recordings, map(slice, edges, edges[1:]), strict=True)
+        ]
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        write_atomically(Path(path), self.to_file().to_bytes())
+
+    def to_file(self) -> ModelFile:
+        return ModelFile.of(self.manifest, {key: value.numpy() for key, value in self._parts().state_dict().items()})
+
+    @classmethod
+    def from_file(cls, file: ModelFile, name: str) -> "Model":
+        """`name` is what errors call the file."""
+        manifest = file.manifest
+
+        def blank() -> Network:
+            return ARCHITECTURES[manifest.architecture](len(manifest.channels), manifest.window, len(manifest.classes))
+
+        with torch.random.fork_rng(devices=[]):
+            model = cls(manifest, blank(), blank().eval() if manifest.parent else None)
+        needed = {key: tensor.shape for key, tensor in model._parts().state_dict().items()}
+        finite = all(np.isfinite(tensor).all() for tensor in file.tensors.values())
+        if not finite or needed != {key: tensor.shape for key, tensor in file.tensors.items()}:
+            raise ModelFileError(f"{name} holds tensors that do not fit its manifest. Copy, pull or train it again.")
+        model._parts().load_state_dict({key: torch.tensor(tensor) for key, tensor in file.tensors.items()})
+        return model
+
+    def _parts(self) -> nn.Module:
+        parts = dict(self.network.named_children())
+        return nn.ModuleDict(parts if self.source is None else parts | {"source": self.source})
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Open a model file, checking its digest. A signature is not needed."""
+    return Model.from_file(ModelFile.read(Path(path)), str(path))

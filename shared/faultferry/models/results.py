@@ -1,0 +1,63 @@
+"""What training, adapting and diagnosing tell the user."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+POOR_ACCURACY = 0.9
+
+
+class Result(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+
+class HeldOut(Result):
+    """How a model did on source data that was kept out of its training."""
+
+    accuracy: float | None = Field(description="Mean over the tested classes, 0 to 1. None if none could be tested.")
+    by_class: dict[str, float]
+    split: dict[str, Literal["recording", "time", "none"]] = Field(description="How each class was held out.")
+    windows: int
+
+    def warnings(self) -> list[str]:
+        found = []
+        if self.accuracy is not None and self.accuracy < POOR_ACCURACY:
+            found.append(
+                f"The source model's held-out accuracy is only {self.accuracy:.0%}, which caps what adaptation can "
+                "reach. Check the labels, add recordings, or try a longer window."
+            )
+        if untested := [label for label, split in self.split.items() if split == "none"]:
+            found.append(
+                f"The source model is untested on {', '.join(untested)}: there was too little to hold any out. "
+                "Add a second recording, or one at least four windows long."
+            )
+        return found
+
+
+class Report(Result):
+    """What an adaptation did, judged without labels."""
+
+    outcome: Literal["adapted", "kept"]
+    reason: str = Field(description="Why the model was adapted or kept.")
+    trusted: bool
+    verdict: list[str] = Field(description="Why it is trusted or not.")
+    shares: dict[str, float] = Field(description="The estimated share of each class among the windows.")
+    recordings: int
+    windows: int
+    anchors: int = Field(description="How many of the recordings had labels.")
+
+
+class WindowDiagnosis(Result):
+    start: float = Field(description="Seconds from the start of the recording.")
+    end: float
+    label: str
+    confidence: float
+    unfamiliar: bool
+
+
+class Diagnosis(Result):
+    recording: str
+    label: str = Field(description="The nearest known class.")
+    confidence: float
+    unfamiliar: bool = Field(description="The recording is unlike every known class, so the label may be wrong.")
+    timeline: list[WindowDiagnosis]

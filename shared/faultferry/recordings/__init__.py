@@ -1,0 +1,1 @@
+"""Recordings: reading them, matching them to a model, and cutting them into windows."""

@@ -1,0 +1,83 @@
+"""One evenly sampled signal."""
+
+import math
+from collections.abc import Iterable, Sequence
+from numbers import Real
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from faultferry.errors import RecordingError
+
+MAX_CHANNELS = 64
+MAX_MAGNITUDE = 1e12  # beyond this a window's power overflows float32
+
+Samples = NDArray[np.float32]
+
+
+def numbered_channels(count: int) -> tuple[str, ...]:
+    """What the channels are called when nothing names them."""
+    return tuple(f"ch{n + 1}" for n in range(count))
+
+
+class Recording:
+    """Samples shaped (samples, channels) or (samples,), taken `rate` times a second."""
+
+    def __init__(
+        self,
+        samples: ArrayLike,
+        rate: float,
+        *,
+        label: str | None = None,
+        channels: Sequence[str] | None = None,
+        name: str | None = None,
+    ) -> None:
+        self.name = name or "unnamed recording"
+        self.samples = _checked_samples(samples, self.name)
+        if not (isinstance(rate, Real) and 0 < float(rate) < math.inf):
+            raise RecordingError(f"{self.name} has the rate {rate!r}. Give its samples a second as a positive number.")
+        self.rate = float(rate)
+        self.label = None if label is None else str(label)
+        count = self.samples.shape[1]
+        self.channels = numbered_channels(count) if channels is None else tuple(channels)
+        if len(self.channels) != count or len({channel.casefold() for channel in self.channels}) != count:
+            raise RecordingError(
+                f"{self.name} has {count} channels, but the names are: {', '.join(self.channels)}. "
+                "Give each channel a name of its own."
+            )
+
+    def __len__(self) -> int:
+        return len(self.samples)
+
+    def __repr__(self) -> str:
+        return f"<Recording {self.name!r}: {len(self)} x {self.channels} at {self.rate:g} Hz, label {self.label!r}>"
+
+    def with_label(self, label: str | None) -> "Recording":
+        return Recording(self.samples, self.rate, label=label, channels=self.channels, name=self.name)
+
+
+def as_list(recordings: Recording | Iterable[Recording]) -> list[Recording]:
+    listed = [recordings] if isinstance(recordings, Recording) else list(recordings)
+    if not all(isinstance(recording, Recording) for recording in listed):
+        raise RecordingError("Recordings are needed here. Use faultferry.read(path), or Recording(samples, rate).")
+    return listed
+
+
+def _checked_samples(samples: ArrayLike, name: str) -> Samples:
+    array = np.asarray(samples)
+    if array.dtype.kind not in "fiu":
+        raise RecordingError(f"{name} holds {array.dtype.name} values. Give the samples as real numbers.")
+    if array.ndim == 1:
+        array = array[:, None]
+    if array.ndim != 2 or not array.size or array.shape[1] > MAX_CHANNELS:
+        raise RecordingError(
+            f"{name} has the shape {array.shape}. Give a row for each sample and a column for each channel, "
+            f"of which there may be {MAX_CHANNELS}."
+        )
+    if not -MAX_MAGNITUDE <= float(array.min()) <= float(array.max()) <= MAX_MAGNITUDE:
+        row, column = np.argwhere(~(np.abs(array, dtype=np.float64) <= MAX_MAGNITUDE))[0]
+        raise RecordingError(
+            f"{name} holds NaN, infinite or absurdly large values, the first ({array[row, column]}) at sample "
+            f"{row + 1} of channel {column + 1}. Cut that stretch out, or leave the channel out with --channels."
+        )
+    return np.ascontiguousarray(array, dtype=np.float32)

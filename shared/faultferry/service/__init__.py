@@ -1,0 +1,1 @@
+"""What both sites share, and the client that calls them."""

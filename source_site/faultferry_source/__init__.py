@@ -1,0 +1,1 @@
+"""The data owner's site: datasets, training, publishing and partners."""

@@ -1,0 +1,1 @@
+"""The operator's site: pulling models, adapting them to assets, and diagnosing."""
