@@ -4,8 +4,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import one_hot
 
-from faultferry.methods.graph import NeighbourGraph
 from faultferry.methods.anchors import UNLABELLED
+from faultferry.methods.graph import NeighbourGraph
 from faultferry.methods.losses import adaptation_loss, centroid_labels
 from faultferry.methods.method import BATCH, Adaptation, Target, descend, source_loss
 from faultferry.models.manifest import Architecture, Manifest

@@ -30,7 +30,7 @@ class TrainingSet:
 
     @classmethod
     def of(cls, recordings: Sequence[Recording], options: TrainOptions) -> "TrainingSet":
-        labels = map_all(_label, recordings)
+        labels = map_all(required_label, recordings)
         classes = sorted(set(labels))
         if not 2 <= len(classes) <= MAX_CLASSES:
             raise RecordingError(
@@ -39,7 +39,7 @@ class TrainingSet:
                 + ". Give a <label>/ folder for healthy running and one for each fault."
             )
         rate = min(recording.rate for recording in recordings)
-        channels = max((recording.channels for recording in recordings), key=len)
+        channels = recordings[0].channels
         layout = Layout(channels, rate, options.window or _default_window(recordings, rate))
         signals: dict[str, list[Samples]] = {label: [] for label in classes}
         for label, signal in zip(labels, layout.conform(recordings), strict=True):
@@ -81,7 +81,7 @@ def _split(signals: list[Samples], window: int, rng: np.random.Generator) -> tup
     return [signal[:train_end]], [signal[test_start:]], "time"
 
 
-def _label(recording: Recording) -> str:
+def required_label(recording: Recording) -> str:
     if not recording.label:
         raise RecordingError(f"{recording.name} has no label. Put it in a folder named for its class.")
     return recording.label

@@ -38,5 +38,5 @@ def diagnose(
 
 def _lasting(flags: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """The flags that stand in a run, or at the end, where a run may have only begun."""
-    padded = np.concatenate([[False], flags, [True]])
+    padded: NDArray[np.bool_] = np.concatenate([[False], flags, [True]])
     return flags & (padded[:-2] | padded[2:])

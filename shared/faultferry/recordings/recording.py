@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from numbers import Real
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -34,7 +33,7 @@ class Recording:
     ) -> None:
         self.name = name or "unnamed recording"
         self.samples = _checked_samples(samples, self.name)
-        if not (isinstance(rate, Real) and 0 < float(rate) < math.inf):
+        if not (isinstance(rate, int | float | np.number) and 0 < rate < math.inf):
             raise RecordingError(f"{self.name} has the rate {rate!r}. Give its samples a second as a positive number.")
         self.rate = float(rate)
         self.label = None if label is None else str(label)

@@ -1,0 +1,81 @@
+"""`faultferry demo`: finding the data and the sites for the story."""
+
+import signal
+import sys
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from faultferry.cli.local_sites import local_site
+from faultferry.cli.story import DemoData, tell_story
+from faultferry.errors import OptionError
+from faultferry.options import ReadOptions, TrainOptions
+from faultferry.recordings import simulator
+from faultferry.recordings.reading import find_files
+from faultferry.service.client import SourceClient, TargetClient
+from faultferry.service.settings import ADDRESS_FILE, TOKEN_FILE, SiteKind
+
+LAB = simulator.Condition(command="sinusoidal", load=300, sensor="nut")
+FIELD = simulator.Condition(command="trapezoidal", load=500, sensor="housing")
+
+
+def demo(
+    reading: ReadOptions,
+    options: TrainOptions,
+    source: Annotated[Path | None, Option(help="Your labelled recordings, as <label>/<files>.")] = None,
+    target: Annotated[Path | None, Option(help="Your target recordings. Labels are used only to score.")] = None,
+    keep_running: Annotated[bool, Option("--keep-running", help="Leave the sites up until Ctrl-C.")] = False,
+    source_site: Annotated[
+        tuple[str, Path] | None, Option(metavar="URL TOKEN_FILE", help="Use a running site.")
+    ] = None,
+    target_site: Annotated[
+        tuple[str, Path] | None, Option(metavar="URL TOKEN_FILE", help="Use a running site.")
+    ] = None,
+) -> None:
+    """Start both sites, and run the whole story between them. The data is simulated unless you give your own."""
+    if (source is None) != (target is None):
+        raise OptionError("Give both --source and --target, or neither for simulated data.")
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # unwinding stops the sites and deletes their homes
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="faultferry-demo-")))
+        given: dict[SiteKind, tuple[str, Path] | None] = {"source": source_site, "target": target_site}
+        started = [stack.enter_context(local_site(kind, folder / kind)) for kind in given if not given[kind]]
+        data = _own_data(source, target, reading) if source and target else _simulated_data(folder, options.seed)
+        for site in started:
+            site.wait_until_listening()
+        owner = stack.enter_context(SourceClient(*_address_and_token(source_site, folder / "source")))
+        operator = stack.enter_context(TargetClient(*_address_and_token(target_site, folder / "target")))
+        tell_story(owner, operator, data, options)
+        if keep_running and started:
+            print("\nThe sites stay up until Ctrl-C, which also deletes their homes.")
+            for site in started:
+                address = (site.home / ADDRESS_FILE).read_text()
+                print(f"  {address}/docs  faultferry-{site.kind} models --home {site.home}", flush=True)
+            started[0].process.wait()
+
+
+def _address_and_token(running: tuple[str, Path] | None, home: Path) -> tuple[str, str]:
+    url, token_file = running or ((home / ADDRESS_FILE).read_text(), home / TOKEN_FILE)
+    return url, token_file.read_text().strip()
+
+
+def _own_data(source: Path, target: Path, reading: ReadOptions) -> DemoData:
+    description = f"Data: {source} at the source site, {target} at the target site."
+    target_files = find_files(target)
+    return DemoData(description, "the same recordings", find_files(source), target_files, target_files, reading)
+
+
+def _simulated_data(folder: Path, seed: int) -> DemoData:
+    description = (
+        "Data: a SIMULATED actuator, which says nothing about accuracy on real machines.\n"
+        f"  source: {LAB}\n  target: {FIELD}"
+    )
+    parts = []
+    for number, (part, condition) in enumerate({"lab": LAB, "field": FIELD, "later": FIELD}.items()):
+        simulator.save(simulator.simulate(condition, seed=3 * seed + number), folder / part)
+        parts.append(find_files(folder / part))
+    lab, field, later = parts
+    return DemoData(description, "new simulated recordings", lab, field, later, ReadOptions(rate=simulator.RATE))

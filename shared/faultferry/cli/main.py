@@ -1,0 +1,77 @@
+"""The `faultferry` command. Commands reach torch through `ff`, which loads it only when it is needed."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import faultferry as ff
+from faultferry.cli.arguments import Anchors, CsvOutput, anchor_files, files_under
+from faultferry.cli.commands import command, new_app
+from faultferry.cli.demo import demo
+from faultferry.cli.output import progress_bar, write_csv
+from faultferry.errors import OptionError
+from faultferry.models.inspection import ModelSummary, RecordingSummary
+from faultferry.models.manifest import Manifest
+from faultferry.models.results import Diagnosis, Report
+from faultferry.options import AdaptOptions, ReadOptions, TrainOptions
+from faultferry.recordings.reading import find_files, read_files
+
+ModelOutput = Annotated[Path, Option("--output", "-o", help="The .safetensors file to write.")]
+
+app = new_app("Train a fault classifier, and adapt it to another machine's unlabelled recordings.")
+command(app)(demo)
+
+
+@command(app)
+def train(
+    reading: ReadOptions,
+    options: TrainOptions,
+    data: Annotated[Path, Argument(help="A folder laid out as <label>/<files>.")],
+    output: ModelOutput,
+) -> Manifest:
+    """Train a source model on labelled recordings."""
+    _check_output(output)
+    recordings = read_files(find_files(data), reading)
+    with progress_bar("Training") as progress:
+        model = ff.train(recordings, progress=progress, **options.model_dump())
+    model.save(output)
+    return model.manifest
+
+
+@command(app)
+def adapt(
+    reading: ReadOptions, options: AdaptOptions, model: Path, data: Path, output: ModelOutput, anchors: Anchors = None
+) -> Report | None:
+    """Adapt a model to recordings. Folder names are not taken as labels, except under --anchors."""
+    _check_output(output)
+    labelled = anchor_files(anchors)
+    anchored = {file.path.resolve() for file in labelled}
+    unlabelled = [replace(file, label=None) for file in find_files(data) if file.path.resolve() not in anchored]
+    recordings = read_files(unlabelled + labelled, reading)
+    with progress_bar("Adapting") as progress:
+        adapted = ff.adapt(ff.load(model), recordings, progress=progress, **options.model_dump())
+    adapted.save(output)
+    return adapted.report
+
+
+@command(app)
+def predict(reading: ReadOptions, model: Path, paths: list[Path], output: CsvOutput = None) -> list[Diagnosis]:
+    """Diagnose recordings."""
+    diagnoses = ff.load(model).predict(read_files(files_under(paths), reading))
+    if output:
+        write_csv(output, diagnoses)
+    return diagnoses
+
+
+@command(app)
+def inspect(reading: ReadOptions, path: Path) -> ModelSummary | list[RecordingSummary]:
+    """Show recordings as they were understood, or all that a model file holds."""
+    return ff.inspect(path, **reading.model_dump())
+
+
+def _check_output(path: Path) -> None:
+    """Before the work, not after it."""
+    if path.is_dir() or not path.parent.is_dir():
+        raise OptionError(f"{path} cannot be written. Give -o a file name in a folder that exists.")

@@ -1,0 +1,45 @@
+"""Where a command's results go: the terminal, JSON or CSV."""
+
+import csv
+import io
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import pydantic_core
+import rich.progress
+from rich.console import Console
+
+from faultferry.cli.wording import in_words
+from faultferry.files import write_atomically
+from faultferry.models.results import Diagnosis
+from faultferry.progress import Progress
+
+CSV_COLUMNS = ("recording", "label", "confidence", "unfamiliar")
+
+
+def show(result: object, *, as_json: bool) -> None:
+    print(pydantic_core.to_json(result, indent=2).decode() if as_json else in_words(result))
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Progress]:
+    """On standard error, and only at a terminal, so that output can be piped."""
+    with rich.progress.Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
+        task = bar.add_task(title, total=1)
+        yield lambda fraction: bar.update(task, completed=fraction)
+
+
+def write_csv(path: Path, diagnoses: Sequence[Diagnosis]) -> None:
+    text = io.StringIO()
+    rows = ([_cell(getattr(diagnosis, column)) for column in CSV_COLUMNS] for diagnosis in diagnoses)
+    csv.writer(text).writerows([CSV_COLUMNS, *rows])
+    write_atomically(path, text.getvalue().encode())
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, float):
+        return round(value, 4)
+    # A spreadsheet would run text that starts with one of these as a formula.
+    return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value

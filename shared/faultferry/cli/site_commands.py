@@ -1,0 +1,31 @@
+"""The commands that both sites have."""
+
+from typing import Annotated
+
+from typer import Option, Typer
+
+from faultferry.cli.commands import command
+from faultferry.cli.output import progress_bar
+from faultferry.service.client import Client
+from faultferry.service.schemas import Job
+
+Wait = Annotated[bool, Option(help="Follow the job to its end. It goes on at the site either way.")]
+
+
+def add_job_commands(app: Typer, client: type[Client]) -> None:
+    @command(app, site=client)
+    def jobs(site: Client) -> list[Job]:
+        """List the jobs."""
+        return site.jobs()
+
+    @command(app, site=client)
+    def watch(site: Client, job_id: str) -> Job:
+        """Follow a job to its end."""
+        with progress_bar("Working") as progress:
+            site.wait(job_id, progress)
+        return site.job(job_id)
+
+    @command(app, site=client)
+    def cancel(site: Client, job_id: str) -> Job:
+        """Stop a job that is queued or running."""
+        return site.cancel(job_id)

@@ -1,0 +1,66 @@
+"""The demo's story: what an owner and an operator do, over REST."""
+
+import secrets
+import textwrap
+from collections import Counter
+from dataclasses import dataclass
+
+from faultferry.cli.output import progress_bar
+from faultferry.cli.wording import in_words
+from faultferry.options import ReadOptions, TrainOptions
+from faultferry.recordings.reading import RecordingFile
+from faultferry.service import schemas
+from faultferry.service.client import SourceClient, TargetClient
+
+
+@dataclass(frozen=True)
+class DemoData:
+    description: str
+    test_description: str
+    source: list[RecordingFile]
+    target: list[RecordingFile]
+    test: list[RecordingFile]
+    reading: ReadOptions
+
+
+def tell_story(owner: SourceClient, operator: TargetClient, data: DemoData, options: TrainOptions) -> None:
+    name = f"demo-{secrets.token_hex(2)}"  # sites that stay up can run the story again
+    print(data.description)
+
+    print(f"\nSource site, {owner.url}")
+    owner.create_dataset(name)
+    _say(owner.upload(name, data.source, data.reading))
+    with progress_bar("Training") as progress:
+        version = owner.wait(owner.train(schemas.TrainingRequest(dataset=name, **options.model_dump())).id, progress)
+    _say(owner.publish(name, version))
+    invitation = owner.invite(name, [name]).invitation
+
+    print(f"\nTarget site, {operator.url}")
+    operator.add_source(name, invitation)
+    pulled = operator.pull(name, name)
+    print(f"  Pulled {name} version {pulled.version}. Its digest and signature hold.")
+    operator.create_asset(name, name)
+    _say(operator.upload(name, data.target, data.reading))
+    request = schemas.AdaptationRequest(asset=name, seed=options.seed, device=options.device)
+    with progress_bar("Adapting") as progress:
+        number = operator.wait(operator.adapt(request).id, progress)
+    _say(operator.asset_model(name, number))
+
+    print(f"\nWhat crossed between the sites: one file of {pulled.size:,} bytes, and no recording.")
+    print(f"Diagnoses of {data.test_description}, whose labels the target site never saw:")
+    for moment, model in {"before adapting": 1, "after adapting ": number}.items():
+        print(f"  {moment}  {_score(operator.diagnose(name, data.test, data.reading, model=model), data.test, pulled)}")
+
+
+def _say(result: object) -> None:
+    print(textwrap.indent(in_words(result), "  "), flush=True)
+
+
+def _score(result: schemas.Diagnoses, files: list[RecordingFile], pulled: schemas.PulledModel) -> str:
+    classes = {label.casefold() for label in pulled.manifest.classes}
+    windows = [(file.label, w.label) for file, d in zip(files, result.diagnoses, strict=True) for w in d.timeline]
+    if not any(truth and truth.casefold() in classes for truth, _ in windows):
+        counts = Counter(label for _, label in windows).most_common()
+        return ", ".join(f"{label} {count / len(windows):.0%}" for label, count in counts) + " (no labels to score by)"
+    right = [truth.casefold() == label.casefold() for truth, label in windows if truth]
+    return f"accuracy {sum(right) / len(right):.1%} of {len(right)} windows"

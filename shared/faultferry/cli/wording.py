@@ -1,0 +1,126 @@
+"""Results in words and tables, for people."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from functools import singledispatch
+
+from pydantic import BaseModel
+
+from faultferry.models.inspection import ModelSummary
+from faultferry.models.manifest import Manifest
+from faultferry.models.results import Diagnosis, HeldOut, Report
+from faultferry.service import schemas
+
+
+@singledispatch
+def in_words(result: object) -> str:
+    assert isinstance(result, BaseModel)
+    return _pairs(_row(result))
+
+
+@in_words.register(list)
+def _table(results: Sequence[BaseModel]) -> str:
+    if not results:
+        return "There are none yet."
+    rows = [_row(result) for result in results]
+    cells = [[key.replace("_", " ").upper() for key in rows[0]], *([_text(v) for v in row.values()] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in cells)
+
+
+@in_words.register
+def _held_out(held_out: HeldOut) -> str:
+    lines = [f"Warning: {warning}" for warning in held_out.warnings()]
+    if held_out.accuracy is not None:
+        how = " and ".join(sorted(set(held_out.split.values()) - {"none"}))
+        lines.insert(0, f"Accuracy {held_out.accuracy:.1%} on {held_out.windows} windows held out by {how}.")
+    return "\n".join(lines)
+
+
+@in_words.register
+def _manifest(manifest: Manifest) -> str:
+    facts = {key: value for key, value in manifest if key not in ("held_out", "report")}
+    parts = [_pairs(facts), in_words(manifest.held_out), in_words(manifest.report) if manifest.report else ""]
+    return "\n".join(filter(None, parts))
+
+
+@in_words.register
+def _model_file(summary: ModelSummary) -> str:
+    seals = _pairs({"digest": summary.digest, "signature": summary.signature})
+    return "\n\n".join([in_words(summary.manifest), seals, _pairs(summary.tensors)])
+
+
+@in_words.register
+def _report(report: Report) -> str:
+    return "\n".join(
+        [
+            f"{report.outcome.capitalize()}: {report.reason}",
+            f"Used {report.windows} windows from {report.recordings} recordings, with {report.anchors} anchors.",
+            "Estimated shares: " + ", ".join(f"{label} {share:.0%}" for label, share in report.shares.items()),
+            f"Verdict: {'trusted' if report.trusted else 'not trusted'}.",
+            *(f"  - {reason}" for reason in report.verdict),
+        ]
+    )
+
+
+@in_words.register
+def _version(version: schemas.ModelVersion) -> str:
+    state = "is signed and published" if version.published else "is private until you publish it"
+    return f"{version.name} version {version.version} {state}.\n{in_words(version.manifest.held_out)}"
+
+
+@in_words.register
+def _asset_model(model: schemas.AssetModel) -> str:
+    state = "active" if model.active else f"not active. To use it: activate {model.asset} {model.number}"
+    report = in_words(model.report) if model.report else "This is the source model, as it was pulled."
+    return f"{report}\nModel {model.number} of {model.asset} is {state}"
+
+
+@in_words.register
+def _upload(upload: schemas.Upload) -> str:
+    again = f" {upload.already_stored} were already there." if upload.already_stored else ""
+    return f"Stored {len(upload.added)} recordings.{again}"
+
+
+@in_words.register
+def _invitation(partner: schemas.InvitedPartner) -> str:
+    return partner.invitation
+
+
+def _row(result: BaseModel) -> dict[str, object]:
+    """The fields that fit on one line."""
+    row = {key: value for key, value in result if key not in ("manifest", "timeline", "digest")}
+    match result:
+        case Diagnosis():
+            row["confidence"] = f"{result.confidence:.0%}"
+            if row.pop("unfamiliar"):
+                row["label"] = f"UNFAMILIAR (nearest: {result.label})"
+        case schemas.Job():
+            row["progress"] = f"{result.progress:.0%}"
+        case schemas.ModelVersion():
+            accuracy = result.manifest.held_out.accuracy
+            row |= {"warnings": len(result.warnings), "held_out": None if accuracy is None else f"{accuracy:.1%}"}
+        case schemas.AssetModel(report=report):
+            row["report"] = report and f"{report.outcome}, {'trusted' if report.trusted else 'not trusted'}"
+    return row
+
+
+def _pairs(facts: Mapping[str, object]) -> str:
+    width = max(map(len, facts))
+    return "\n".join(f"{key:{width}}  {_text(value)}" for key, value in facts.items())
+
+
+def _text(value: object) -> str:
+    match value:
+        case bool():
+            return "yes" if value else "no"
+        case float():
+            return f"{value:g}"
+        case datetime():
+            return f"{value.astimezone():%Y-%m-%d %H:%M:%S}"
+        case dict():
+            return _text([f"{key}: {item}" for key, item in value.items()])
+        case list() | tuple():
+            return ", ".join(map(_text, value)) or "-"
+    # Names come from files and other sites, and must not steer the terminal.
+    return "-" if value is None else "".join(char if char.isprintable() else "?" for char in str(value))

@@ -1,0 +1,82 @@
+"""The web application that both sites are built on."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+
+from fastapi import APIRouter, Depends, FastAPI, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.security import HTTPBearer
+from fastapi_offline import FastAPIOffline
+from sqlalchemy import select
+
+from faultferry.errors import SiteError
+from faultferry.service import jobs
+from faultferry.service.dependencies import Transaction
+from faultferry.service.problems import answer_with_problems, problem
+from faultferry.service.schemas import Problem
+from faultferry.service.site import Site
+from faultferry.service.supervisor import Supervisor
+from faultferry.service.tokens import find_token
+
+MAX_REQUEST_BYTES = 8 * 2**30
+MAX_FILES = 10_000
+OPEN_PATHS = ("/healthz", "/readyz", "/docs", "/openapi.json")
+DOCS_ASSETS = "/docs/static"
+
+bearer = HTTPBearer(auto_error=False)
+health = APIRouter(tags=["health"])
+
+
+def create_app(site: Site, routers: Sequence[APIRouter], task_name: str) -> FastAPI:
+    """`task_name` is the `module:function` that runs this site's jobs. Only the worker imports it."""
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        with Supervisor(site, task_name) as app.state.supervisor:
+            yield
+
+    app = FastAPIOffline(
+        title=f"FaultFerry {site.kind} site",
+        version=version("faultferry"),
+        lifespan=lifespan,
+        redoc_url=None,
+        static_url=DOCS_ASSETS,
+        swagger_ui_parameters={"validatorUrl": None},
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        max_body_size=MAX_REQUEST_BYTES,
+        form_limits={"max_files": MAX_FILES, "max_fields": MAX_FILES + 100},
+    )
+    app.state.site = site
+    app.middleware("http")(_authenticate)
+    answer_with_problems(app)
+    app.include_router(health)
+    for router in (*routers, jobs.router):
+        app.include_router(router, prefix="/v1", dependencies=[Depends(bearer)], responses={"4XX": {"model": Problem}})
+    return app
+
+
+async def _authenticate(request: Request, proceed: Callable[[Request], Awaitable[Response]]) -> Response:
+    """As middleware, this covers every route by default, and refuses a stranger before the body is read."""
+    path = request.scope["path"]
+    if path not in OPEN_PATHS and not path.startswith(f"{DOCS_ASSETS}/"):
+        given = await bearer(request)
+        request.state.caller = given and await run_in_threadpool(find_token, request.app.state.site, given.credentials)
+        if not request.state.caller:
+            detail = "The token is missing, or is not this site's. Send one as `Authorization: Bearer TOKEN`."
+            return problem(401, detail, {"WWW-Authenticate": "Bearer"})
+    return await proceed(request)
+
+
+@health.get("/healthz")
+async def is_alive() -> dict[str, str]:
+    return {"status": "alive"}
+
+
+@health.get("/readyz")
+def is_ready(request: Request, session: Transaction) -> dict[str, str]:
+    """The database answers and the worker is running."""
+    session.execute(select(1))
+    if not request.app.state.supervisor.worker_is_alive:
+        raise SiteError(503, "The worker is not running. The site's log says why.")
+    return {"status": "ready"}

@@ -1,0 +1,1 @@
+"""Alembic migrations: the environment, and the versions that both sites share."""

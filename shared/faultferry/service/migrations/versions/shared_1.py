@@ -1,0 +1,46 @@
+"""Tokens, jobs and recordings."""
+
+import sqlalchemy as sa
+
+from faultferry.service.migrations.columns import create_table, required, unique
+
+revision = "shared_1"
+down_revision = None
+
+
+def upgrade() -> None:
+    create_table(
+        "tokens",
+        required("name", sa.String),
+        required("role", sa.String),
+        required("hash", sa.String),
+        required("models", sa.JSON),
+        unique("tokens", "name", "role"),
+        unique("tokens", "hash"),
+    )
+    create_table(
+        "jobs",
+        required("key", sa.String),
+        sa.Column("idempotency_key", sa.String),
+        required("subject", sa.String),
+        required("request", sa.JSON),
+        required("state", sa.String),
+        required("attempts", sa.Integer),
+        required("progress", sa.Double),
+        sa.Column("result", sa.Integer),
+        sa.Column("error", sa.String),
+        unique("jobs", "key"),
+        unique("jobs", "idempotency_key"),
+    )
+    create_table(
+        "recordings",
+        required("owner", sa.Integer),
+        required("digest", sa.String),
+        required("name", sa.String),
+        sa.Column("label", sa.String),
+        required("channels", sa.JSON),
+        required("rate", sa.Double),
+        required("samples", sa.Integer),
+        unique("recordings", "owner", "digest"),
+        sqlite_autoincrement=True,
+    )

@@ -1,0 +1,149 @@
+"""The bodies of REST requests and responses, shared by the sites and their client."""
+
+from datetime import datetime
+from typing import Annotated, Generic, Literal, TypeVar
+
+from pydantic import BaseModel, Field
+
+from faultferry.models.manifest import Manifest
+from faultferry.models.results import Diagnosis, Report
+from faultferry.options import AdaptOptions, Options, TrainOptions
+
+Item = TypeVar("Item")
+Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$", max_length=100)]
+Number = Annotated[int, Field(ge=1, lt=2**31)]
+JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+
+
+class Page(BaseModel, Generic[Item]):
+    items: list[Item]
+    next_offset: int | None = Field(description="Pass it as `offset` for the next page. Null on the last page.")
+
+
+class Problem(BaseModel):
+    """RFC 9457 problem details."""
+
+    type: str = "about:blank"
+    title: str
+    status: int
+    detail: str
+
+
+class Job(BaseModel):
+    id: str
+    subject: str = Field(description="The model being trained, or the asset being adapted to.")
+    state: JobState
+    progress: float
+    result: int | None = Field(description="The number of the model that the job made.")
+    error: str | None
+    created_at: datetime
+
+
+class StoredRecording(BaseModel):
+    id: int
+    name: str
+    label: str | None
+    channels: list[str]
+    rate: float
+    samples: int
+
+
+class Upload(BaseModel):
+    added: list[StoredRecording]
+    already_stored: int
+
+
+class NewDataset(Options):
+    name: Name
+
+
+class Dataset(BaseModel):
+    name: str
+    recordings: dict[str, int] = Field(description="How many of each label.")
+
+
+class TrainingRequest(TrainOptions):
+    dataset: Name
+    model: Name | None = Field(None, description="By default, the dataset's name.")
+
+
+class ModelVersion(BaseModel):
+    name: str
+    version: int
+    digest: str
+    published: bool
+    warnings: list[str]
+    manifest: Manifest
+
+
+class NewPartner(Options):
+    name: Name
+    models: list[Name] = Field(min_length=1)
+
+
+class Partner(BaseModel):
+    name: str
+    models: list[str]
+
+
+class InvitedPartner(Partner):
+    invitation: str = Field(description="A secret, shown only once.")
+
+
+class NewSource(Options):
+    name: Name
+    invitation: str
+
+
+class Source(BaseModel):
+    name: str
+    url: str
+    public_key: str
+
+
+class PullRequest(Options):
+    source: Name
+    name: Name
+    version: Number | None = Field(None, description="By default, the latest that is published.")
+
+
+class PulledModel(BaseModel):
+    source: str
+    name: str
+    version: int
+    digest: str
+    size: int = Field(description="Of the file, in bytes.")
+    manifest: Manifest
+
+
+class NewAsset(Options):
+    name: Name
+    model: Name
+    source: Name | None = Field(None, description="Needed only where two sources have a model of that name.")
+
+
+class Asset(BaseModel):
+    name: str
+    source: str
+    model: str
+    recordings: int
+    active_model: int
+
+
+class AdaptationRequest(AdaptOptions):
+    asset: Name
+    version: Number | None = Field(None, description="The source version to start from. By default, the latest pulled.")
+
+
+class AssetModel(BaseModel):
+    asset: str
+    number: int
+    source_version: int
+    digest: str
+    active: bool
+    report: Report | None = Field(description="Null for the source model as it was pulled.")
+
+
+class Diagnoses(BaseModel):
+    model: int = Field(description="The number of the asset's model that was used.")
+    diagnoses: list[Diagnosis]

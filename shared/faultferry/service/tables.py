@@ -1,0 +1,76 @@
+"""The tables that both sites have. Each site adds its own."""
+
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+from sqlalchemy import JSON, DateTime, Dialect, MetaData, String, TypeDecorator, UniqueConstraint
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+
+from faultferry.service.schemas import JobState
+
+# Named constraints are what lets a later migration alter them on SQLite.
+NAMING = {
+    "pk": "pk_%(table_name)s",
+    "fk": "fk_%(table_name)s_%(column_0_name)s",
+    "uq": "uq_%(table_name)s_%(column_0_name)s",
+    "ix": "ix_%(table_name)s_%(column_0_name)s",
+}
+Role = Literal["administrator", "partner"]
+
+
+class UtcTime(TypeDecorator[datetime]):
+    """SQLite forgets the time zone."""
+
+    impl = DateTime(timezone=True)
+    cache_ok = True
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=value.tzinfo or UTC)
+
+
+class Columns:
+    """What every table has."""
+
+    id: Mapped[int] = mapped_column(primary_key=True, sort_order=-1)
+    created_at: Mapped[datetime] = mapped_column(UtcTime, default=lambda: datetime.now(UTC))
+
+
+class Base(Columns, DeclarativeBase):
+    metadata = MetaData(naming_convention=NAMING)
+
+
+class TokenRow(Base):
+    __tablename__ = "tokens"
+    __table_args__ = (UniqueConstraint("name", "role"),)
+
+    name: Mapped[str]
+    role: Mapped[Role] = mapped_column(String)
+    hash: Mapped[str] = mapped_column(unique=True)
+    models: Mapped[list[str]] = mapped_column(JSON)  # the names that a partner may pull
+
+
+class JobRow(Base):
+    __tablename__ = "jobs"
+
+    key: Mapped[str] = mapped_column(unique=True)  # the id that users and DBOS know it by
+    idempotency_key: Mapped[str | None] = mapped_column(unique=True)
+    subject: Mapped[str]
+    request: Mapped[dict[str, Any]] = mapped_column(JSON)
+    state: Mapped[JobState] = mapped_column(String, default="queued")
+    attempts: Mapped[int] = mapped_column(default=0)
+    progress: Mapped[float] = mapped_column(default=0)
+    result: Mapped[int | None]
+    error: Mapped[str | None]
+
+
+class RecordingRow(Base):
+    __tablename__ = "recordings"
+    __table_args__ = (UniqueConstraint("owner", "digest"), {"sqlite_autoincrement": True})
+
+    owner: Mapped[int]  # the id of a dataset at a source site, and of an asset at a target site
+    digest: Mapped[str]  # of the samples, which storage keeps under it
+    name: Mapped[str]
+    label: Mapped[str | None]
+    channels: Mapped[list[str]] = mapped_column(JSON)
+    rate: Mapped[float]
+    samples: Mapped[int]

@@ -1,0 +1,4 @@
+from faultferry_source.cli import app
+
+if __name__ == "__main__":
+    app(prog_name="faultferry-source")

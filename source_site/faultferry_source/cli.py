@@ -1,0 +1,112 @@
+"""The `faultferry-source` command."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from faultferry.cli.arguments import files_under
+from faultferry.cli.commands import command, new_app
+from faultferry.cli.output import progress_bar
+from faultferry.cli.site_commands import Wait, add_job_commands
+from faultferry.options import ReadOptions, TrainOptions
+from faultferry.service import schemas
+from faultferry.service.client import SourceClient
+from faultferry.service.settings import Settings
+
+app = new_app("The data owner's site: train on private recordings, and publish only signed weights.")
+
+
+@command(app)
+def serve(settings: Settings) -> None:
+    """Run the site and its worker."""
+    from faultferry.service.server import run_site
+    from faultferry_source.app import MIGRATIONS, build_app
+
+    run_site("source", settings, MIGRATIONS, build_app)
+
+
+@command(app)
+def create_dataset(site: SourceClient, name: str) -> schemas.Dataset:
+    """Start an empty dataset."""
+    return site.create_dataset(name)
+
+
+@command(app)
+def datasets(site: SourceClient) -> list[schemas.Dataset]:
+    """List the datasets."""
+    return site.datasets()
+
+
+@command(app)
+def upload(
+    site: SourceClient,
+    reading: ReadOptions,
+    dataset: str,
+    paths: list[Path],
+    label: Annotated[str | None, Option(help="The class of all these files, in place of folder names.")] = None,
+) -> schemas.Upload:
+    """Store labelled recordings, from folders laid out as <label>/<files>."""
+    files = [replace(file, label=label or file.label) for file in files_under(paths)]
+    with progress_bar("Uploading") as progress:
+        return site.upload(dataset, files, reading, progress)
+
+
+@command(app)
+def recordings(site: SourceClient, dataset: str) -> list[schemas.StoredRecording]:
+    """List a dataset's recordings."""
+    return site.recordings(dataset)
+
+
+@command(app)
+def remove_recording(site: SourceClient, dataset: str, recording_id: int) -> schemas.StoredRecording:
+    """Delete one of a dataset's recordings."""
+    return site.remove_recording(dataset, recording_id)
+
+
+@command(app)
+def train(
+    site: SourceClient,
+    options: TrainOptions,
+    dataset: str,
+    model: Annotated[str | None, Option(help="The model's name. By default, the dataset's.")] = None,
+    wait: Wait = True,
+) -> schemas.ModelVersion | schemas.Job:
+    """Train a new version of a model. It stays private until published."""
+    job = site.train(schemas.TrainingRequest.parse(dataset=dataset, model=model, **options.model_dump()))
+    if not wait:
+        return job
+    with progress_bar("Training") as progress:
+        return site.model(job.subject, site.wait(job.id, progress))
+
+
+@command(app)
+def models(site: SourceClient) -> list[schemas.ModelVersion]:
+    """List the model versions."""
+    return site.models()
+
+
+@command(app)
+def publish(site: SourceClient, model: str, version: int) -> schemas.ModelVersion:
+    """Sign a version, and let the partners invited to that model pull it."""
+    return site.publish(model, version)
+
+
+@command(app)
+def invite(
+    site: SourceClient,
+    partner: str,
+    model: Annotated[list[str], Option(help="A model that the partner may pull. Repeat it for more.")],
+) -> schemas.InvitedPartner:
+    """Print an invitation. It is a secret, and is shown only once."""
+    return site.invite(partner, model)
+
+
+@command(app)
+def partners(site: SourceClient) -> list[schemas.Partner]:
+    """List the partners."""
+    return site.partners()
+
+
+add_job_commands(app, SourceClient)

@@ -1,0 +1,74 @@
+"""Model versions: listing, publishing and serving them. These are the only routes open to partners."""
+
+from fastapi import APIRouter, Response
+from sqlalchemy import Select, select
+from sqlalchemy.orm import Session
+
+from faultferry.models.manifest import Manifest
+from faultferry.service import schemas
+from faultferry.service.database import one
+from faultferry.service.dependencies import ADMINISTRATOR_ONLY, Caller, Paging, PathNumber, ThisSite, Transaction
+from faultferry.service.tables import TokenRow
+from faultferry_source.signing import signing_key
+from faultferry_source.tables import VersionRow
+
+router = APIRouter(prefix="/models", tags=["models"])
+
+
+@router.get("")
+def list_versions(session: Transaction, caller: Caller, paging: Paging) -> schemas.Page[schemas.ModelVersion]:
+    return paging.page(session, _visible_to(caller).order_by(VersionRow.name, VersionRow.version), _describe)
+
+
+@router.get("/{name}")
+def get_latest_version(session: Transaction, caller: Caller, name: str) -> schemas.ModelVersion:
+    latest = _visible_to(caller).filter_by(name=name).order_by(VersionRow.version.desc())
+    return _describe(one(session, latest, f'No model "{name}" is available. List the models to see which are.'))
+
+
+@router.get("/{name}/versions/{version}")
+def get_version(session: Transaction, caller: Caller, name: str, version: PathNumber) -> schemas.ModelVersion:
+    return _describe(_find(session, caller, name, version))
+
+
+@router.post("/{name}/versions/{version}/publish", dependencies=ADMINISTRATOR_ONLY)
+def publish_version(
+    site: ThisSite, session: Transaction, caller: Caller, name: str, version: PathNumber
+) -> schemas.ModelVersion:
+    """Signs the version, and lets the partners invited to this model pull it."""
+    row = _find(session, caller, name, version)
+    if not row.published:
+        site.store_model(site.model_file(row.digest).signed(signing_key(site)))
+        row.published = True
+    return _describe(row)
+
+
+@router.get("/{name}/versions/{version}/weights", response_class=Response)
+def get_weights(site: ThisSite, session: Transaction, caller: Caller, name: str, version: PathNumber) -> Response:
+    """The safetensors file."""
+    content = site.models.get(_find(session, caller, name, version).digest)
+    return Response(content, media_type="application/octet-stream")
+
+
+def _visible_to(caller: TokenRow) -> Select[VersionRow]:
+    if caller.role == "administrator":
+        return select(VersionRow)
+    return select(VersionRow).where(VersionRow.published, VersionRow.name.in_(caller.models))
+
+
+def _find(session: Session, caller: TokenRow, name: str, version: int) -> VersionRow:
+    # One answer for absent, private and not granted, so that a partner cannot tell them apart.
+    missing = f'Version {version} of "{name}" is not available. List the models to see which are.'
+    return one(session, _visible_to(caller).filter_by(name=name, version=version), missing)
+
+
+def _describe(row: VersionRow) -> schemas.ModelVersion:
+    manifest = Manifest.model_validate_json(row.manifest)
+    return schemas.ModelVersion(
+        name=row.name,
+        version=row.version,
+        digest=row.digest,
+        published=row.published,
+        warnings=manifest.held_out.warnings(),
+        manifest=manifest,
+    )

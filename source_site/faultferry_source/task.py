@@ -1,0 +1,38 @@
+"""The training job, as the worker runs it."""
+
+from typing import Any
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from faultferry.api import train
+from faultferry.options import TrainOptions
+from faultferry.progress import Progress
+from faultferry.service.recordings import load_recordings
+from faultferry.service.schemas import TrainingRequest
+from faultferry.service.site import Site
+from faultferry.service.worker import Store
+from faultferry_source.datasets import find_dataset
+from faultferry_source.tables import VersionRow
+
+
+def train_version(site: Site, body: dict[str, Any], progress: Progress) -> Store:
+    request = TrainingRequest.model_validate(body)
+    with site.sessions() as session:
+        dataset = find_dataset(session, request.dataset)
+        recordings = load_recordings(site, session, dataset.id)
+    model = train(recordings, progress=progress, **request.model_dump(include=set(TrainOptions.model_fields)))
+
+    def store(session: Session) -> int:
+        name = request.model or request.dataset
+        version = (session.scalar(select(func.max(VersionRow.version)).filter_by(name=name)) or 0) + 1
+        model.manifest = model.manifest.model_copy(update={"name": name, "version": version})
+        site.store_model(file := model.to_file())
+        session.add(
+            VersionRow(
+                dataset_id=dataset.id, name=name, version=version, digest=file.digest, manifest=file.manifest_json
+            )
+        )
+        return version
+
+    return store

@@ -1,0 +1,52 @@
+"""An asset's numbered models, of which one is active."""
+
+from fastapi import APIRouter
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from faultferry.models.manifest import Manifest
+from faultferry.service import schemas
+from faultferry.service.database import one
+from faultferry.service.dependencies import ADMINISTRATOR_ONLY, Paging, PathNumber, Transaction
+from faultferry_target.assets import find_asset
+from faultferry_target.tables import AssetModelRow
+
+router = APIRouter(prefix="/assets/{name}/models", tags=["assets"], dependencies=ADMINISTRATOR_ONLY)
+
+
+def find_asset_model(session: Session, name: str, number: int | None) -> AssetModelRow:
+    """By default, the active one."""
+    asset = find_asset(session, name)
+    query = select(AssetModelRow).filter_by(asset=asset, number=number or asset.active_model)
+    return one(session, query, f'The asset "{name}" has no model {number}. List its models to see their numbers.')
+
+
+@router.get("")
+def list_asset_models(session: Transaction, name: str, paging: Paging) -> schemas.Page[schemas.AssetModel]:
+    query = select(AssetModelRow).filter_by(asset=find_asset(session, name)).order_by(AssetModelRow.number)
+    return paging.page(session, query, _describe)
+
+
+@router.get("/{number}")
+def get_asset_model(session: Transaction, name: str, number: PathNumber) -> schemas.AssetModel:
+    """With the report of its adaptation."""
+    return _describe(find_asset_model(session, name, number))
+
+
+@router.post("/{number}/activate")
+def activate_asset_model(session: Transaction, name: str, number: PathNumber) -> schemas.AssetModel:
+    """Diagnoses use this model from now on. Activating an earlier one rolls back."""
+    row = find_asset_model(session, name, number)
+    row.asset.active_model = number
+    return _describe(row)
+
+
+def _describe(row: AssetModelRow) -> schemas.AssetModel:
+    return schemas.AssetModel(
+        asset=row.asset.name,
+        number=row.number,
+        source_version=row.pulled.version,
+        digest=row.digest,
+        active=row.number == row.asset.active_model,
+        report=Manifest.model_validate_json(row.manifest).report,
+    )

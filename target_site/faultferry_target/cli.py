@@ -1,0 +1,159 @@
+"""The `faultferry-target` command."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from faultferry.cli.arguments import Anchors, CsvOutput, anchor_files, files_under
+from faultferry.cli.commands import command, new_app
+from faultferry.cli.output import progress_bar, write_csv
+from faultferry.cli.site_commands import Wait, add_job_commands
+from faultferry.models.results import Diagnosis
+from faultferry.options import AdaptOptions, ReadOptions
+from faultferry.service import schemas
+from faultferry.service.client import TargetClient
+from faultferry.service.settings import Settings
+
+app = new_app("The operator's site: pull a model, adapt it to each asset, and diagnose.")
+
+
+@command(app)
+def serve(settings: Settings) -> None:
+    """Run the site and its worker."""
+    from faultferry.service.server import run_site
+    from faultferry_target.app import MIGRATIONS, build_app
+
+    run_site("target", settings, MIGRATIONS, build_app)
+
+
+@command(app)
+def add_source(
+    site: TargetClient,
+    name: str,
+    invitation: Annotated[str, Argument(help="The invitation, or - to read it from standard input.")],
+) -> schemas.Source:
+    """Add a source site from its invitation, under a name of your choice."""
+    return site.add_source(name, sys.stdin.read() if invitation == "-" else invitation)
+
+
+@command(app)
+def sources(site: TargetClient) -> list[schemas.Source]:
+    """List the sources."""
+    return site.sources()
+
+
+@command(app)
+def offered(site: TargetClient, source: str) -> list[schemas.ModelVersion]:
+    """Ask a source which models this site may pull."""
+    return site.offered(source)
+
+
+@command(app)
+def pull(
+    site: TargetClient,
+    source: str,
+    model: str,
+    version: Annotated[int | None, Option(help="By default, the latest that is published.")] = None,
+) -> schemas.PulledModel:
+    """Download a model, and check its digest and signature."""
+    return site.pull(source, model, version)
+
+
+@command(app)
+def models(
+    site: TargetClient, asset: Annotated[str | None, Argument()] = None
+) -> list[schemas.PulledModel] | list[schemas.AssetModel]:
+    """List the pulled models, or one asset's."""
+    return site.asset_models(asset) if asset else site.models()
+
+
+@command(app)
+def create_asset(
+    site: TargetClient,
+    name: str,
+    model: Annotated[str, Option(help="The pulled model to diagnose it with.")],
+    source: Annotated[str | None, Option(help=schemas.NewAsset.model_fields["source"].description)] = None,
+) -> schemas.Asset:
+    """Add one machine or sensor position."""
+    return site.create_asset(name, model, source)
+
+
+@command(app)
+def assets(site: TargetClient) -> list[schemas.Asset]:
+    """List the assets."""
+    return site.assets()
+
+
+@command(app)
+def upload(
+    site: TargetClient,
+    reading: ReadOptions,
+    asset: str,
+    paths: Annotated[list[Path] | None, Argument()] = None,
+    anchors: Anchors = None,
+) -> schemas.Upload:
+    """Store an asset's recordings. Folder names are not taken as labels, except under --anchors."""
+    with progress_bar("Uploading") as progress:
+        return site.upload(asset, files_under(paths or []), reading, progress, anchors=anchor_files(anchors))
+
+
+@command(app)
+def recordings(site: TargetClient, asset: str) -> list[schemas.StoredRecording]:
+    """List an asset's recordings."""
+    return site.recordings(asset)
+
+
+@command(app)
+def remove_recording(site: TargetClient, asset: str, recording_id: int) -> schemas.StoredRecording:
+    """Delete one of an asset's recordings."""
+    return site.remove_recording(asset, recording_id)
+
+
+@command(app)
+def adapt(
+    site: TargetClient,
+    options: AdaptOptions,
+    asset: str,
+    version: Annotated[int | None, Option(help=schemas.AdaptationRequest.model_fields["version"].description)] = None,
+    wait: Wait = True,
+) -> schemas.AssetModel | schemas.Job:
+    """Adapt the source model to an asset's recordings, and show the report."""
+    job = site.adapt(schemas.AdaptationRequest.parse(asset=asset, version=version, **options.model_dump()))
+    if not wait:
+        return job
+    with progress_bar("Adapting") as progress:
+        return site.asset_model(asset, site.wait(job.id, progress))
+
+
+@command(app)
+def report(site: TargetClient, asset: str, number: Annotated[int | None, Argument()] = None) -> schemas.AssetModel:
+    """Show the report on one of an asset's models, by default the newest."""
+    return site.asset_model(asset, number) if number else site.asset_models(asset)[-1]
+
+
+@command(app)
+def activate(site: TargetClient, asset: str, number: int) -> schemas.AssetModel:
+    """Diagnose with this model from now on. An earlier number rolls back."""
+    return site.activate(asset, number)
+
+
+@command(app)
+def diagnose(
+    site: TargetClient,
+    reading: ReadOptions,
+    asset: str,
+    paths: list[Path],
+    model: Annotated[int | None, Option(help="One of the asset's models. By default, the active one.")] = None,
+    output: CsvOutput = None,
+) -> list[Diagnosis]:
+    """Diagnose recordings of an asset."""
+    with progress_bar("Diagnosing") as progress:
+        diagnoses = site.diagnose(asset, files_under(paths), reading, progress, model=model).diagnoses
+    if output:
+        write_csv(output, diagnoses)
+    return diagnoses
+
+
+add_job_commands(app, TargetClient)
