@@ -1,0 +1,114 @@
+import os
+import subprocess
+import sys
+import uuid
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+import faultferry as ff
+from faultferry.cli.local_sites import local_site
+from faultferry.options import ReadOptions
+from faultferry.recordings import simulator
+from faultferry.recordings.reading import find_files
+from faultferry.service.schemas import TrainingRequest
+from support import FIELD, LAB, Site
+
+REFERENCE = Path(__file__).parents[2] / "shared"
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def reference():
+    """The folder of real data, which lies beside the checkout and is no part of it."""
+    if not (REFERENCE / "bench" / "score.py").exists():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("the real data is not at ../shared")
+    return REFERENCE
+
+
+@pytest.fixture(scope="session")
+def flea_sine(reference, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("flea")
+    export = [reference / "bench" / "score.py", reference / "data" / "flea-sine.npz", "--export", folder]
+    subprocess.run([sys.executable, "-B", *export], check=True)
+    return folder / "flea-sine"
+
+
+@pytest.fixture(scope="session")
+def lab():
+    return simulator.simulate(LAB, seed=1)
+
+
+@pytest.fixture(scope="session")
+def field():
+    return simulator.simulate(FIELD, seed=2)
+
+
+@pytest.fixture(scope="session")
+def later():
+    return simulator.simulate(FIELD, seed=3)
+
+
+@pytest.fixture(scope="session")
+def model(lab):
+    return ff.train(lab)
+
+
+@pytest.fixture(scope="session")
+def adapted(model, field):
+    return ff.adapt(model, [recording.with_label(None) for recording in field])
+
+
+@pytest.fixture(scope="session")
+def folders(tmp_path_factory, lab, field):
+    folder = tmp_path_factory.mktemp("simulated")
+    simulator.save(lab, folder / "lab")
+    simulator.save(field, folder / "field")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def sites(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("homes")
+    with local_site("source", folder / "source") as source, local_site("target", folder / "target") as target:
+        yield Site(source), Site(target)
+
+
+@pytest.fixture(scope="session")
+def source(sites):
+    return sites[0]
+
+
+@pytest.fixture(scope="session")
+def target(sites):
+    return sites[1]
+
+
+@pytest.fixture(scope="session")
+def published(source, folders):
+    """The name of a dataset, and of a model whose version 1 is published and whose version 2 is private."""
+    source.client.create_dataset("rig")
+    source.client.upload("rig", find_files(folders / "lab"), ReadOptions(rate=simulator.RATE))
+    for seed in (0, 1):
+        source.client.wait(source.client.train(TrainingRequest(dataset="rig", seed=seed)).id)
+    source.client.publish("rig", 1)
+    return "rig"
+
+
+@pytest.fixture(scope="session")
+def pulled(source, target, published):
+    target.client.add_source("maker", source.client.invite("plant", [published]).invitation)
+    return target.client.pull("maker", published)
+
+
+@pytest.fixture
+def name():
+    return f"n{uuid.uuid4().hex[:8]}"
+
+
+@pytest.fixture
+def asset(target, pulled, name):
+    return target.client.create_asset(name, pulled.name, pulled.source).name

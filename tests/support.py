@@ -1,0 +1,61 @@
+"""Helpers that several test files use."""
+
+import time
+
+import httpx
+import numpy as np
+from typer.testing import CliRunner
+
+import faultferry as ff
+from faultferry.cli.demo import FIELD, LAB
+from faultferry.options import ReadOptions
+from faultferry.recordings.simulator import RATE
+from faultferry.service.client import SourceClient, TargetClient
+
+__all__ = ["FIELD", "LAB"]
+READING = ReadOptions(rate=RATE)
+
+
+class Site:
+    """A running site, with its typed client and a plain one."""
+
+    def __init__(self, local):
+        local.wait_until_listening()
+        self.home, self.process = local.home, local.process
+        self.url, self.token = (local.home / "address").read_text(), (local.home / "admin.token").read_text().strip()
+        self.client = {"source": SourceClient, "target": TargetClient}[local.kind](self.url, self.token)
+        self.http = self.http_with(self.token)
+
+    def http_with(self, token):
+        headers = {"Authorization": f"Bearer {token}"} if token else {}
+        return httpx.Client(base_url=self.url, headers=headers, timeout=60, trust_env=False)
+
+    def stored_files(self):
+        return {path for folder in ("recordings", "models") for path in (self.home / folder).iterdir()}
+
+
+def run(app, *arguments, status=0, stdin=None):
+    """Run a command. Any exception that would have shown a traceback fails the test."""
+    result = CliRunner().invoke(app, [str(argument) for argument in arguments], input=stdin, catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result
+
+
+def unlabelled(recordings):
+    return [recording.with_label(None) for recording in recordings]
+
+
+def changed(recording, samples, **changes):
+    kept = {"rate": recording.rate, "channels": recording.channels, "name": recording.name, "label": recording.label}
+    return ff.Recording(samples, **kept | changes)
+
+
+def window_accuracy(recordings, diagnoses):
+    return np.mean([w.label == r.label for r, d in zip(recordings, diagnoses, strict=True) for w in d.timeline])
+
+
+def wait_for(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.05)

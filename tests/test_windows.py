@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import faultferry as ff
+from faultferry.methods.training_set import TrainingSet
+from faultferry.options import TrainOptions
+from faultferry.recordings.layout import Layout
+from faultferry.recordings.windows import Windows
+
+WINDOW = 32
+lengths = st.lists(st.integers(WINDOW, 500), min_size=1, max_size=5)
+
+
+def numbered(lengths, start=0):
+    """Signals in which no two samples are equal."""
+    return np.split(start + np.arange(sum(lengths), dtype=np.float32)[:, None], np.cumsum(lengths)[:-1])
+
+
+@given(lengths, st.integers(0, 300))
+def test_covering_windows_leave_no_sample_out_and_never_repeat(lengths, at_least):
+    windows = np.concatenate(list(Windows.covering(numbered(lengths), WINDOW, at_least=at_least).batches()))[:, 0]
+    assert set(windows.flat) == set(range(sum(lengths)))
+    assert len(set(windows[:, 0])) == len(windows)
+
+
+@given(lengths, lengths, st.integers(0, 99))
+def test_held_out_samples_are_never_trained_on(first, second, seed):
+    by_label = {"a": numbered(first), "b": numbered(second, 10_000)}
+    recordings = [ff.Recording(signal, 1, label=label) for label, signals in by_label.items() for signal in signals]
+    kept, held, split = TrainingSet.of(recordings, TrainOptions(window=WINDOW)).hold_out(seed)
+    windows, classes = kept.windows()
+    trained = np.concatenate(list(windows.batches()))
+    assert np.array_equal(trained[:, 0, 0] >= 10_000, classes == 1)
+    for label, signals in by_label.items():
+        assert split[label] == (
+            "recording" if len(signals) > 1 else "time" if len(signals[0]) >= 3 * WINDOW else "none"
+        )
+        for signal in held[label]:
+            assert not np.isin(signal, trained).any()
+            if split[label] == "time":
+                assert signal.min() - kept.signals[label][0].max() > WINDOW
+
+
+def test_a_faster_recording_is_resampled_without_aliasing():
+    time = np.arange(4000) / 1000
+    recording = ff.Recording(5 + np.sin(2 * np.pi * 10 * time) + np.sin(2 * np.pi * 230 * time), 1000)
+    (samples,) = Layout(("ch1",), 250, WINDOW).conform([recording])
+    assert samples[50:-50, 0] == pytest.approx(5 + np.sin(2 * np.pi * 10 * time[::4])[50:-50], abs=0.02)
