@@ -1,0 +1,16 @@
+ARG BASE=python:3.11-slim-bookworm
+FROM ${BASE}
+
+ENV PATH=/opt/faultferry/bin:$PATH PIP_NO_CACHE_DIR=1 PYTHONUNBUFFERED=1
+
+# torch is by far the largest part, so it has a layer of its own.
+COPY constraints.txt /src/
+RUN python3 -m venv /opt/faultferry && pip install --constraint /src/constraints.txt torch
+COPY . /src
+RUN pip install --constraint /src/constraints.txt /src
+
+# A new volume takes its owner from the folder that it is mounted on.
+RUN useradd --create-home --uid 1000 faultferry \
+    && install --directory --owner faultferry --mode 700 /homes/source /homes/target
+USER faultferry
+CMD ["faultferry", "demo"]
