@@ -9,8 +9,8 @@ from hypothesis import settings
 
 import faultferry as ff
 from faultferry.cli.local_sites import local_site
-from faultferry.options import ReadOptions
 from faultferry.recordings import simulator
+from faultferry.recordings.options import ReadOptions
 from faultferry.recordings.reading import find_files
 from faultferry.service.schemas import TrainingRequest
 from support import FIELD, LAB, Site

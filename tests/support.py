@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 import faultferry as ff
 from faultferry.cli.demo import FIELD, LAB
-from faultferry.options import ReadOptions
+from faultferry.recordings.options import ReadOptions
 from faultferry.recordings.simulator import RATE
 from faultferry.service.client import SourceClient, TargetClient
 

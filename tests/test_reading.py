@@ -54,7 +54,7 @@ def test_channels_are_picked_renamed_and_named(tmp_path):
 
 def test_every_bad_file_is_named_at_once(tmp_path):
     (tmp_path / "empty.csv").write_text("")
-    (tmp_path / "words.csv").write_text("a,b\n1,2\n3,oops\n")
+    (tmp_path / "words.csv").write_text("a,b\n1,2\n#REF!,4\n")
     (tmp_path / "gap.csv").write_text("a,b\n1,2\n3,nan\n")
     (tmp_path / "cut.npy").write_bytes(b"\x93NUMPY")
     np.save(tmp_path / "pickled.npy", np.array([{}], dtype=object))

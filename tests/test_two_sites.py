@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import pytest
 
-from faultferry.options import ReadOptions
+from faultferry.recordings.options import ReadOptions
 from faultferry.recordings.reading import find_files
 from faultferry.service.schemas import AdaptationRequest, TrainingRequest
 from faultferry_source.cli import app as source_app

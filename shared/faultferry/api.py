@@ -37,6 +37,7 @@ def train(recordings: Iterable[Recording], *, progress: Progress = silent, **opt
         classes=tuple(data.signals),
         healthy=data.healthy,
         channels=data.layout.channels,
+        units=dict(data.layout.units),
         rate=data.layout.rate,
         window=data.layout.window,
         held_out=held_out,

@@ -25,13 +25,6 @@ class Options(BaseModel):
             raise OptionError(f"Correct these options: {explain_invalid(error.errors())}.") from None
 
 
-class ReadOptions(Options):
-    rate: float | None = Field(None, gt=0, description="Samples a second, for files that do not state it.")
-    channels: str | None = Field(
-        None, description="Pick channels (A,B), rename them (new=old), or name the columns of files that have no names."
-    )
-
-
 class TrainOptions(Options):
     method: MethodName = Field("guarded", description="sfuda is the paper's recipe, and shot a preset of it.")
     window: int | None = Field(

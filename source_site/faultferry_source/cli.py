@@ -10,7 +10,8 @@ from faultferry.cli.arguments import files_under
 from faultferry.cli.commands import command, new_app
 from faultferry.cli.output import progress_bar
 from faultferry.cli.site_commands import Wait, add_job_commands
-from faultferry.options import ReadOptions, TrainOptions
+from faultferry.options import TrainOptions
+from faultferry.recordings.options import ReadOptions
 from faultferry.service import schemas
 from faultferry.service.client import SourceClient
 from faultferry.service.settings import Settings

@@ -11,7 +11,8 @@ from faultferry.cli.commands import command, new_app
 from faultferry.cli.output import progress_bar, write_csv
 from faultferry.cli.site_commands import Wait, add_job_commands
 from faultferry.models.results import Diagnosis
-from faultferry.options import AdaptOptions, ReadOptions
+from faultferry.options import AdaptOptions
+from faultferry.recordings.options import ReadOptions
 from faultferry.service import schemas
 from faultferry.service.client import TargetClient
 from faultferry.service.settings import Settings

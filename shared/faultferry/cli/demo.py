@@ -12,8 +12,9 @@ from typer import Option
 from faultferry.cli.local_sites import local_site
 from faultferry.cli.story import DemoData, tell_story
 from faultferry.errors import OptionError
-from faultferry.options import ReadOptions, TrainOptions
+from faultferry.options import TrainOptions
 from faultferry.recordings import simulator
+from faultferry.recordings.options import ReadOptions
 from faultferry.recordings.reading import find_files
 from faultferry.service.client import SourceClient, TargetClient
 from faultferry.service.settings import ADDRESS_FILE, TOKEN_FILE, SiteKind

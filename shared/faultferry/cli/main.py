@@ -11,11 +11,12 @@ from faultferry.cli.arguments import Anchors, CsvOutput, anchor_files, files_und
 from faultferry.cli.commands import command, new_app
 from faultferry.cli.demo import demo
 from faultferry.cli.output import progress_bar, write_csv
+from faultferry.cli.recording_commands import add_recording_commands
 from faultferry.errors import OptionError
-from faultferry.models.inspection import ModelSummary, RecordingSummary
 from faultferry.models.manifest import Manifest
 from faultferry.models.results import Diagnosis, Report
-from faultferry.options import AdaptOptions, ReadOptions, TrainOptions
+from faultferry.options import AdaptOptions, TrainOptions
+from faultferry.recordings.options import ReadOptions
 from faultferry.recordings.reading import find_files, read_files
 
 ModelOutput = Annotated[Path, Option("--output", "-o", help="The .safetensors file to write.")]
@@ -65,10 +66,7 @@ def predict(reading: ReadOptions, model: Path, paths: list[Path], output: CsvOut
     return diagnoses
 
 
-@command(app)
-def inspect(reading: ReadOptions, path: Path) -> ModelSummary | list[RecordingSummary]:
-    """Show recordings as they were understood, or all that a model file holds."""
-    return ff.inspect(path, **reading.model_dump())
+add_recording_commands(app)
 
 
 def _check_output(path: Path) -> None:

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 from faultferry.cli.output import progress_bar
 from faultferry.cli.wording import in_words
-from faultferry.options import ReadOptions, TrainOptions
+from faultferry.options import TrainOptions
+from faultferry.recordings.options import ReadOptions
 from faultferry.recordings.reading import RecordingFile
 from faultferry.service import schemas
 from faultferry.service.client import SourceClient, TargetClient

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from faultferry.models.networks import in_batches
+from faultferry.models.network import in_batches
 
 NEIGHBOURS = 5
 

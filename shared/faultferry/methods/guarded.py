@@ -9,7 +9,8 @@ from faultferry.methods.graph import NeighbourGraph
 from faultferry.methods.losses import adaptation_loss, centroid_labels
 from faultferry.methods.method import BATCH, Adaptation, Target, descend, source_loss
 from faultferry.models.manifest import Architecture, Manifest
-from faultferry.models.networks import Network, SpectralCnn, in_batches
+from faultferry.models.network import Network, in_batches
+from faultferry.models.spectral import SpectralCnn
 from faultferry.progress import Progress
 
 ROUNDS = 5

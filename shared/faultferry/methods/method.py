@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from faultferry.models.manifest import Architecture, Manifest
-from faultferry.models.networks import Network
+from faultferry.models.network import Network
 from faultferry.progress import Progress
 
 BATCH = 64

@@ -5,7 +5,8 @@ import torch
 
 from faultferry.methods.method import Method
 from faultferry.methods.training_set import MAX_WINDOWS_A_CLASS, TrainingSet
-from faultferry.models.networks import ARCHITECTURES, Network, in_batches
+from faultferry.models.architectures import ARCHITECTURES
+from faultferry.models.network import Network, in_batches
 from faultferry.models.results import HeldOut
 from faultferry.progress import Progress
 from faultferry.recordings.windows import Windows

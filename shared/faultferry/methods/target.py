@@ -9,7 +9,7 @@ from faultferry.errors import RecordingError
 from faultferry.methods.anchors import anchor_classes
 from faultferry.methods.method import Method, Target
 from faultferry.models.manifest import Manifest
-from faultferry.models.networks import Network, in_batches
+from faultferry.models.network import Network, in_batches
 from faultferry.models.results import Report
 from faultferry.progress import Progress
 from faultferry.recordings.recording import Recording

@@ -41,4 +41,4 @@ class Manifest(BaseModel):
 
     @property
     def layout(self) -> Layout:
-        return Layout(self.channels, self.rate, self.window)
+        return Layout(self.channels, self.rate, self.window, self.units)

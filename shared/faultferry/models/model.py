@@ -10,10 +10,11 @@ from torch import nn
 
 from faultferry.errors import ModelFileError
 from faultferry.files import write_atomically
+from faultferry.models.architectures import ARCHITECTURES
 from faultferry.models.diagnosis import diagnose
 from faultferry.models.file import ModelFile
 from faultferry.models.manifest import Manifest
-from faultferry.models.networks import ARCHITECTURES, Network
+from faultferry.models.network import Network
 from faultferry.models.results import Diagnosis, Report
 from faultferry.recordings.recording import Recording, as_list
 from faultferry.recordings.windows import Windows

@@ -36,7 +36,7 @@ def read_csv(path: Path) -> Table:
             has_header = not all(map(_is_number, first))
             if not has_header:
                 file.seek(0)
-            values = np.loadtxt(file, delimiter=",", quotechar='"', ndmin=2)
+            values = np.loadtxt(file, delimiter=",", quotechar='"', comments=None, ndmin=2)
         if not has_header:
             return Table(values)
         if len(first) != values.shape[1]:

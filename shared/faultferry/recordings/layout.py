@@ -1,7 +1,7 @@
 """What a model expects of a recording, and bringing a recording to it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from fractions import Fraction
 
 import numpy as np
@@ -18,6 +18,7 @@ class Layout:
     channels: tuple[str, ...]
     rate: float
     window: int
+    units: Mapping[str, str] = field(default_factory=dict)  # by channel, where known
 
     def conform(self, recordings: Sequence[Recording]) -> list[Samples]:
         """Each recording's samples in these channels and at this rate, at least a window long."""

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from faultferry.errors import RecordingError, map_all
-from faultferry.options import ReadOptions
 from faultferry.recordings.channels import pick_channels
 from faultferry.recordings.formats import READERS
+from faultferry.recordings.options import ReadOptions
 from faultferry.recordings.recording import Recording
 
 
@@ -23,6 +23,12 @@ class RecordingFile:
 def read(path: str | os.PathLike[str], *, rate: float | None = None, channels: str | None = None) -> list[Recording]:
     """Read one file, or every recording under a folder. Files in `<label>/` subfolders get that label."""
     return read_files(find_files(Path(path)), ReadOptions.parse(rate=rate, channels=channels))
+
+
+def read_domains(path: Path, options: ReadOptions) -> dict[str, list[Recording]]:
+    """The labelled recordings of each domain, from `<domain>/<label>/<files>`."""
+    domains = sorted({file.label for file in find_files(path) if file.label})
+    return {domain: read_files(find_files(path / domain), options) for domain in domains}
 
 
 def find_files(path: Path) -> list[RecordingFile]:

@@ -12,8 +12,8 @@ from pydantic import BaseModel, ValidationError
 
 from faultferry.errors import SiteError
 from faultferry.models.file import MAX_MODEL_BYTES
-from faultferry.options import ReadOptions
 from faultferry.progress import Progress, silent, stretch
+from faultferry.recordings.options import ReadOptions
 from faultferry.recordings.reading import RecordingFile
 from faultferry.service import schemas
 from faultferry.service.settings import ADDRESS_FILE, TOKEN_FILE, Connection, SiteKind

@@ -8,7 +8,7 @@ from pathlib import Path
 from fastapi import UploadFile
 
 from faultferry.errors import SiteError
-from faultferry.options import ReadOptions
+from faultferry.recordings.options import ReadOptions
 from faultferry.recordings.reading import RecordingFile, read_files
 from faultferry.recordings.recording import Recording
 

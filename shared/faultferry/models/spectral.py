@@ -1,75 +1,13 @@
-"""The networks. Each is a fixed front end, a feature network and a classifier."""
+"""The default network."""
 
 import math
-from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
 
 from faultferry.models.familiarity import Familiarity
 from faultferry.models.front_end import SpectralViews
-from faultferry.models.manifest import Architecture
-from faultferry.recordings.windows import Windows
-
-ROWS_AT_ONCE = 256
-
-
-def in_batches(function: Callable[[Tensor], Tensor], inputs: Tensor) -> Tensor:
-    with torch.no_grad():
-        return torch.cat([function(batch) for batch in inputs.split(ROWS_AT_ONCE)])
-
-
-class Network(nn.Module):
-    front_end: nn.Module
-    features: nn.Module
-    classifier: nn.Module
-    familiarity: Familiarity
-
-    @property
-    def device(self) -> torch.device:
-        return self.familiarity.radius.device
-
-    def prepare(self, windows: Windows) -> Tensor:
-        """The front end's output, which the other methods take as `inputs`."""
-        return torch.cat([self.front_end(torch.from_numpy(batch).to(self.device)) for batch in windows.batches()])
-
-    def forward(self, inputs: Tensor) -> Tensor:
-        logits: Tensor = self.classifier(self.features(inputs))
-        return logits
-
-    def locate(self, inputs: Tensor) -> Tensor:
-        """Points in the space where familiarity is measured."""
-        points: Tensor = self.features(inputs)
-        return points
-
-
-class WaveformCnn(Network):
-    """The network of Wang, Zhang and Miao (2023), over a window's channels laid end to end."""
-
-    def __init__(self, channels: int, window: int, classes: int) -> None:
-        super().__init__()
-
-        def convolution(inputs: int, outputs: int, kernel: int) -> list[nn.Module]:
-            return [nn.Conv1d(inputs, outputs, kernel), nn.BatchNorm1d(outputs), nn.PReLU()]
-
-        self.front_end = nn.Sequential(nn.Flatten(), nn.Unflatten(1, (1, channels * window)))
-        self.features = nn.Sequential(
-            *convolution(1, 16, 15),
-            *convolution(16, 32, 3),
-            nn.MaxPool1d(2),
-            *convolution(32, 64, 3),
-            *convolution(64, 128, 3),
-            nn.AdaptiveAvgPool1d(4),
-            nn.Flatten(),
-            nn.Linear(128 * 4, 256),
-            nn.PReLU(),
-        )
-        self.classifier = nn.Sequential(
-            *(nn.Linear(256, 128), nn.PReLU(), nn.Dropout()),
-            *(nn.Linear(128, 64), nn.PReLU(), nn.Dropout()),
-            nn.Linear(64, classes),
-        )
-        self.familiarity = Familiarity(classes, 256)
+from faultferry.models.network import Network
 
 
 class SpectralFeatures(nn.Module):
@@ -128,9 +66,3 @@ class SpectralCnn(Network):
 
     def locate(self, inputs: Tensor) -> Tensor:
         return self.features.standardise(inputs).flatten(1)
-
-
-ARCHITECTURES: dict[Architecture, Callable[[int, int, int], Network]] = {
-    "spectral-cnn": SpectralCnn,
-    "waveform-cnn": WaveformCnn,
-}

@@ -1,0 +1,13 @@
+"""The table of networks. Each is built from its counts of channels, samples in a window, and classes."""
+
+from collections.abc import Callable
+
+from faultferry.models.manifest import Architecture
+from faultferry.models.network import Network
+from faultferry.models.spectral import SpectralCnn
+from faultferry.models.waveform import WaveformCnn
+
+ARCHITECTURES: dict[Architecture, Callable[[int, int, int], Network]] = {
+    "spectral-cnn": SpectralCnn,
+    "waveform-cnn": WaveformCnn,
+}
