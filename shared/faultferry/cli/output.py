@@ -1,7 +1,5 @@
 """Where a command's results go: the terminal, JSON or CSV."""
 
-import csv
-import io
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -11,8 +9,8 @@ import pydantic_core
 import rich.progress
 from rich.console import Console
 
+from faultferry import files
 from faultferry.cli.wording import in_words
-from faultferry.files import write_atomically
 from faultferry.models.results import Diagnosis
 from faultferry.progress import Progress
 
@@ -32,14 +30,5 @@ def progress_bar(title: str) -> Iterator[Progress]:
 
 
 def write_csv(path: Path, diagnoses: Sequence[Diagnosis]) -> None:
-    text = io.StringIO()
-    rows = ([_cell(getattr(diagnosis, column)) for column in CSV_COLUMNS] for diagnosis in diagnoses)
-    csv.writer(text).writerows([CSV_COLUMNS, *rows])
-    write_atomically(path, text.getvalue().encode())
-
-
-def _cell(value: object) -> object:
-    if isinstance(value, float):
-        return round(value, 4)
-    # A spreadsheet would run text that starts with one of these as a formula.
-    return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value
+    rows = [(d.recording, d.label, round(d.confidence, 4), d.unfamiliar) for d in diagnoses]
+    files.write_csv(path, [CSV_COLUMNS, *rows])

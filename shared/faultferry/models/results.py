@@ -45,6 +45,7 @@ class Report(Result):
     recordings: int
     windows: int
     anchors: int = Field(description="How many of the recordings had labels.")
+    non_private: bool = Field(False, description="The source's own recordings were used.")
 
 
 class WindowDiagnosis(Result):
