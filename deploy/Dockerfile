@@ -7,7 +7,7 @@ ENV PATH=/opt/faultferry/bin:$PATH PIP_NO_CACHE_DIR=1 PYTHONUNBUFFERED=1
 COPY constraints.txt /src/
 RUN python3 -m venv /opt/faultferry && pip install --constraint /src/constraints.txt torch
 COPY . /src
-RUN pip install --constraint /src/constraints.txt /src
+RUN pip install --constraint /src/constraints.txt '/src[instruments]'
 
 # A new volume takes its owner from the folder that it is mounted on.
 RUN useradd --create-home --uid 1000 faultferry \

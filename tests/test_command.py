@@ -50,7 +50,7 @@ def test_a_name_stays_text_in_a_spreadsheet(model_path, folders, tmp_path, monke
     [
         ({}, "data holds no recordings"),
         ({"a/1.npy": np.ones(900)}, "from 2 to 256 classes"),
-        ({"a/1.npy": np.ones(900), "b/2.npy": np.full(900, np.nan)}, "2.npy holds NaN"),
+        ({"a/1.npy": np.ones(900), "b/2.npy": np.full(900, np.nan)}, "2.npy holds no signal"),
         ({"a/1.npy": np.ones(900), "b/2.npy": np.ones(100)}, "2.npy is shorter than a window"),
         ({"a/1.npy": np.ones((900, 2)), "b/2.npy": np.ones((900, 3))}, "2.npy has 3 unnamed channels"),
     ],
@@ -71,7 +71,8 @@ def test_a_corrupt_model_and_a_bad_option_give_messages(model_path, folders):
     assert "does not match its digest" in run(app, "predict", model_path, folders / "lab", status=1).stderr
 
 
-def test_commands_start_without_torch():
+def test_commands_start_without_the_heavy_libraries():
+    heavy = {"torch", "polars", "scipy", "matplotlib", "h5py"}
     modules = "faultferry.cli.main, faultferry_source.cli, faultferry_target.cli, faultferry_source.app"
-    check = f"import sys, {modules}; print('torch' in sys.modules)"
+    check = f"import sys, {modules}; print(bool({heavy} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", check], text=True).strip() == "False"

@@ -64,7 +64,7 @@ def test_no_route_returns_samples(source, published, folders):
 
 
 @pytest.mark.parametrize(
-    ("samples", "message"), [(np.full(900, np.nan), "holds NaN"), (np.ones((900, 2)), "has 2 unnamed channels")]
+    ("samples", "message"), [(np.full(900, np.nan), "holds no signal"), (np.ones((900, 2)), "has 2 unnamed channels")]
 )
 def test_one_bad_file_stores_none_of_an_upload(source, name, tmp_path, samples, message):
     source.client.create_dataset(name)

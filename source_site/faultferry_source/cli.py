@@ -48,7 +48,7 @@ def upload(
     paths: list[Path],
     label: Annotated[str | None, Option(help="The class of all these files, in place of folder names.")] = None,
 ) -> schemas.Upload:
-    """Store labelled recordings, from folders laid out as <label>/<files>."""
+    """Store labelled recordings, from folders laid out as <label>/<files> or from manifests."""
     files = [replace(file, label=label or file.label) for file in files_under(paths)]
     with progress_bar("Uploading") as progress:
         return site.upload(dataset, files, reading, progress)

@@ -22,7 +22,10 @@ router = APIRouter(prefix="/datasets", tags=["datasets"], dependencies=ADMINISTR
 
 
 class LabelledFiles(FilesForm):
-    label: list[str] = Field([], description="One for all the files, or one for each in order.")
+    label: list[str] = Field(
+        [],
+        description="One for all the files, or one for each in order. A zip or a label column needs none.",
+    )
 
 
 def find_dataset(session: Session, name: str) -> DatasetRow:
@@ -52,11 +55,13 @@ def upload_recordings(
 ) -> schemas.Upload:
     """Stores all the files or none."""
     dataset = find_dataset(session, name)
-    uploaded = form.read(form.label)
+    uploaded = form.read([label or schemas.OWN_LABELS for label in form.label or [""]])
     map_all(required_label, uploaded)
     first = session.scalar(recordings.recordings_of(dataset.id).limit(1)) or uploaded[0]
-    Layout(tuple(first.channels), min(recording.rate for recording in uploaded), MIN_WINDOW).conform(uploaded)
-    return recordings.store_recordings(site, session, dataset.id, uploaded)
+    Layout(tuple(first.channels), min(recording.rate for recording in uploaded), MIN_WINDOW, first.units).conform(
+        uploaded
+    )
+    return recordings.store_recordings(site, session, dataset.id, uploaded, form.notes)
 
 
 @router.get("/{name}/recordings")

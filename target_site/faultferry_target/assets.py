@@ -21,7 +21,11 @@ router = APIRouter(prefix="/assets", tags=["assets"], dependencies=ADMINISTRATOR
 
 
 class AssetFiles(FilesForm):
-    anchor: list[str] = Field([], description="The class, where it is known: one for all the files, or one for each.")
+    anchor: list[str] = Field(
+        [],
+        description="The class, where it is known: one for all the files, or one for each. "
+        "* takes it from the label column, or from the folders in a zip.",
+    )
 
 
 def find_asset(session: Session, name: str) -> AssetRow:
@@ -58,7 +62,7 @@ def upload_recordings(
     uploaded = form.read(form.anchor)
     manifest.layout.conform(uploaded)
     anchor_classes(uploaded, manifest)
-    return recordings.store_recordings(site, session, asset.id, uploaded)
+    return recordings.store_recordings(site, session, asset.id, uploaded, form.notes)
 
 
 @router.get("/{name}/recordings")

@@ -14,8 +14,8 @@ from faultferry.cli.story import DemoData, tell_story
 from faultferry.errors import OptionError
 from faultferry.options import TrainOptions
 from faultferry.recordings import simulator
+from faultferry.recordings.finding import ARCHIVE, find_files, unpacked
 from faultferry.recordings.options import ReadOptions
-from faultferry.recordings.reading import find_files
 from faultferry.service.client import SourceClient, TargetClient
 from faultferry.service.settings import ADDRESS_FILE, TOKEN_FILE, SiteKind
 
@@ -44,6 +44,7 @@ def demo(
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="faultferry-demo-")))
         given: dict[SiteKind, tuple[str, Path] | None] = {"source": source_site, "target": target_site}
         started = [stack.enter_context(local_site(kind, folder / kind)) for kind in given if not given[kind]]
+        source, target = (_as_folder(path, stack) for path in (source, target))
         data = _own_data(source, target, reading) if source and target else _simulated_data(folder, options.seed)
         for site in started:
             site.wait_until_listening()
@@ -61,6 +62,11 @@ def demo(
 def _address_and_token(running: tuple[str, Path] | None, home: Path) -> tuple[str, str]:
     url, token_file = running or ((home / ADDRESS_FILE).read_text(), home / TOKEN_FILE)
     return url, token_file.read_text().strip()
+
+
+def _as_folder(path: Path | None, stack: ExitStack) -> Path | None:
+    """The labels in an archive are needed here, to score by."""
+    return stack.enter_context(unpacked(path, str(path))) if path and path.suffix.lower() == ARCHIVE else path
 
 
 def _own_data(source: Path, target: Path, reading: ReadOptions) -> DemoData:

@@ -1,19 +1,73 @@
-"""The commands that look at recordings."""
+"""The commands that look at recordings, or convert them."""
 
 from pathlib import Path
+from typing import Annotated
 
-from typer import Typer
+from pydantic import RootModel
+from typer import Argument, Option, Typer
 
 import faultferry as ff
 from faultferry.cli.commands import command
+from faultferry.cli.wording import in_words
 from faultferry.models.inspection import ModelSummary, RecordingSummary
+from faultferry.recordings import flea
+from faultferry.recordings.notes import printable
 from faultferry.recordings.options import ReadOptions
 
 
-def inspect(reading: ReadOptions, path: Path) -> ModelSummary | list[RecordingSummary]:
+class Inspected(RootModel[list[RecordingSummary]]):
+    pass
+
+
+class Converted(RootModel[dict[str, dict[str, int]]]):
+    """How many recordings each domain has of each label."""
+
+
+def inspect(
+    reading: ReadOptions,
+    path: Path,
+    plot: Annotated[Path | None, Option(help="Also draw the recordings in this .png, .svg or .pdf file.")] = None,
+) -> ModelSummary | Inspected:
     """Show recordings as they were understood, or all that a model file holds."""
-    return ff.inspect(path, **reading.model_dump())
+    found = ff.inspect(path, plot=plot, **reading.model_dump())
+    return Inspected(found) if isinstance(found, list) else found
+
+
+def convert_flea(
+    folder: Annotated[Path, Argument(help="NASA's FLEA data, as it was downloaded and unpacked.")],
+    output: Annotated[Path, Option("--output", "-o", help="A new folder, for <profile>/<label>/<files>.")],
+) -> Converted:
+    """Turn NASA's FLEA actuator data into an ordinary data set."""
+    return Converted(flea.convert_flea(folder, output))
 
 
 def add_recording_commands(app: Typer) -> None:
     command(app)(inspect)
+    command(app)(convert_flea)
+
+
+@in_words.register
+def _inspected(inspected: Inspected) -> str:
+    """Recordings that were understood alike are described once."""
+    alike: dict[tuple[str, ...], list[str]] = {}
+    for found in inspected.root:
+        channels = (f"{name} [{found.units[name]}]" if name in found.units else name for name in found.channels)
+        left_out = ", ".join(f"{name} ({reason})" for name, reason in found.left_out.items())
+        facts = (
+            f"  channels  {', '.join(channels)}",
+            f"  rate      {found.rate:g} Hz",
+            f"  left out  {left_out or '-'}",
+            *(f"  warning   {warning}" for warning in found.warnings),
+        )
+        label = f", label {found.label}" if found.label else ""
+        length = f"{found.samples} samples, {found.samples / found.rate:g} s"
+        alike.setdefault(facts, []).append(f"{found.name}: {length}{label}")
+    return "\n\n".join("\n".join(map(printable, [*names, *facts])) for facts, names in alike.items())
+
+
+@in_words.register
+def _converted(converted: Converted) -> str:
+    return "\n".join(
+        f"{domain}: {', '.join(f'{count} {label}' for label, count in counts.items())}"
+        for domain, counts in converted.root.items()
+    )

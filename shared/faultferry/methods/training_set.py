@@ -1,6 +1,7 @@
 """Labelled recordings made ready to train on, and the part of them that is held out. Needs no torch."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -10,14 +11,20 @@ import numpy as np
 from faultferry.errors import RecordingError, map_all
 from faultferry.models.manifest import MAX_CLASSES
 from faultferry.options import MIN_WINDOW, TrainOptions
+from faultferry.recordings.channels import find_channels
 from faultferry.recordings.layout import Layout
-from faultferry.recordings.recording import Recording, Samples
-from faultferry.recordings.windows import Indices, Windows
+from faultferry.recordings.names import key
+from faultferry.recordings.notes import listed, tell
+from faultferry.recordings.recording import Recording, Samples, missing_label, numbered_channels
+from faultferry.recordings.signals import never_changes
+from faultferry.recordings.windows import Indices, Windows, usual_window
 
 HEALTHY_NAMES = ("healthy", "normal", "nominal")
 HELD_OUT_SHARE = 0.25
 MIN_WINDOWS = 600  # in all, as in the paper; windows overlap to reach it
 MAX_WINDOWS_A_CLASS = 1000
+SLOW_SPREAD = 0.25  # of a slow channel within a window, against that of its level between windows
+TELLING_ACCURACY = 0.9
 
 Split = Literal["recording", "time", "none"]
 
@@ -30,7 +37,7 @@ class TrainingSet:
 
     @classmethod
     def of(cls, recordings: Sequence[Recording], options: TrainOptions) -> "TrainingSet":
-        labels = map_all(required_label, recordings)
+        labels = _one_spelling(map_all(required_label, recordings))
         classes = sorted(set(labels))
         if not 2 <= len(classes) <= MAX_CLASSES:
             raise RecordingError(
@@ -39,8 +46,9 @@ class TrainingSet:
                 + ". Give a <label>/ folder for healthy running and one for each fault."
             )
         rate = min(recording.rate for recording in recordings)
-        channels = recordings[0].channels
-        layout = Layout(channels, rate, options.window or _default_window(recordings, rate))
+        channels = _channels_to_learn_from(recordings)
+        window = options.window or _default_window(recordings, rate)
+        layout = Layout(channels, rate, window, _first_stated_units(recordings, channels))
         signals: dict[str, list[Samples]] = {label: [] for label in classes}
         for label, signal in zip(labels, layout.conform(recordings), strict=True):
             signals[label].append(signal)
@@ -58,6 +66,22 @@ class TrainingSet:
             counts += np.diff(ends * each // ends[-1]).tolist()
             classes += [number] * each
         return Windows.spread(signals, size, counts), np.array(classes)
+
+    def warnings(self) -> list[str]:
+        """They are published with the model, so they name no file."""
+        windows, classes = self.windows()
+        levels, spreads = map(np.concatenate, zip(*((b.mean(-1), b.std(-1)) for b in windows.batches()), strict=True))
+        found = []
+        for channel, level, spread in zip(self.layout.channels, levels.T, spreads.T, strict=True):
+            usual = np.array([np.median(level[classes == number]) for number in range(len(self.signals))])
+            accuracy = (np.abs(level[:, None] - usual).argmin(1) == classes).mean()
+            if np.median(spread) < SLOW_SPREAD * level.std() and accuracy >= TELLING_ACCURACY:
+                found.append(
+                    f'The level of the slow channel "{channel}" alone gives the class of {accuracy:.0%} of the '
+                    "training windows, so the model may have learned when each class was recorded, not its fault. "
+                    "Leave it out with --channels, or record each class under several conditions."
+                )
+        return found
 
     def hold_out(self, seed: int) -> tuple["TrainingSet", dict[str, list[Samples]], dict[str, Split]]:
         """The part to train on, the signals to test on, and how each class was split."""
@@ -83,13 +107,57 @@ def _split(signals: list[Samples], window: int, rng: np.random.Generator) -> tup
 
 def required_label(recording: Recording) -> str:
     if not recording.label:
-        raise RecordingError(f"{recording.name} has no label. Put it in a folder named for its class.")
+        raise missing_label(recording.name)
     return recording.label
 
 
+def _one_spelling(labels: list[str]) -> list[str]:
+    """Jam and jam are one class, spelled as most of its recordings have it."""
+    spellings = {key(label): label for label, _ in reversed(Counter(labels).most_common())}
+    return [spellings[key(label)] for label in labels]
+
+
+def _channels_to_learn_from(recordings: Sequence[Recording]) -> tuple[str, ...]:
+    """The first recording's, without those that change in no recording. Such a column is a setting or a run number."""
+    channels = recordings[0].channels
+    columns = map_all(lambda recording: find_channels(recording, channels), recordings)
+    extra = {
+        name for r, own in zip(recordings, columns, strict=True) for n, name in enumerate(r.channels) if n not in own
+    }
+    if extra:
+        tell(f"Training leaves out {listed(sorted(extra))}, which {recordings[0].name} lacks.")
+    constant = {}
+    for number, channel in enumerate(channels):
+        signals = [recording.samples[:, own[number]] for recording, own in zip(recordings, columns, strict=True)]
+        if all(map(never_changes, signals)):
+            constant[channel] = {float(signal[0]) for signal in signals}
+    changing = tuple(channel for channel in channels if channel not in constant)
+    if not constant or not changing:
+        return channels
+    if channels != numbered_channels(len(channels)):
+        tell(f"Training leaves out {listed(list(constant))}: constant in every recording.")
+        return changing
+    # Unnamed channels are known by their places, so none can be left out unasked.
+    if telling := [channel for channel, values in constant.items() if len(values) > 1]:
+        raise RecordingError(
+            f"{listed(telling)} is constant within each recording, as a label or a run number is, and must not be "
+            f"learned from. Pick the signals with --channels {','.join(changing)}."
+        )
+    return channels
+
+
+def _first_stated_units(recordings: Sequence[Recording], channels: Sequence[str]) -> dict[str, str]:
+    units: dict[str, str] = {}
+    for recording in recordings:
+        for channel, column in zip(channels, find_channels(recording, channels), strict=True):
+            if unit := recording.units.get(recording.channels[column]):
+                units.setdefault(channel, unit)
+    return units
+
+
 def _default_window(recordings: Sequence[Recording], rate: float) -> int:
-    """Seconds of a slow signal or many turns of a shaft, unless the recordings are snapshots shorter than that."""
-    preferred = 256 if rate < 1000 else 2048
+    """The usual one for the rate, unless the recordings are snapshots shorter than that."""
+    preferred = usual_window(rate)
     lengths = [int(len(recording) * rate / recording.rate) for recording in recordings]
     return preferred if np.median(lengths) >= preferred else max(min(lengths), MIN_WINDOW)
 

@@ -6,7 +6,9 @@ from pathlib import Path
 from faultferry.models.file import ModelFile
 from faultferry.models.manifest import Manifest
 from faultferry.models.results import Result
-from faultferry.recordings.reading import read
+from faultferry.recordings.options import ReadOptions
+from faultferry.recordings.plot import plot_recordings
+from faultferry.recordings.reading import find_files, read_files
 from faultferry.recordings.recording import Recording
 
 
@@ -16,6 +18,9 @@ class RecordingSummary(Result):
     channels: tuple[str, ...]
     rate: float
     samples: int
+    units: dict[str, str]
+    left_out: dict[str, str]
+    warnings: tuple[str, ...]
 
     @classmethod
     def of(cls, recording: Recording) -> "RecordingSummary":
@@ -25,6 +30,9 @@ class RecordingSummary(Result):
             channels=recording.channels,
             rate=recording.rate,
             samples=len(recording),
+            units=recording.units,
+            left_out=recording.left_out,
+            warnings=recording.warnings,
         )
 
 
@@ -41,9 +49,12 @@ class ModelSummary(Result):
 
 
 def inspect(
-    path: str | os.PathLike[str], *, rate: float | None = None, channels: str | None = None
+    path: str | os.PathLike[str], *, plot: str | os.PathLike[str] | None = None, **options: object
 ) -> ModelSummary | list[RecordingSummary]:
-    """Describe a `.safetensors` model file, a recording, or a folder of recordings."""
+    """Describe a `.safetensors` model file, or whatever `read` takes. `plot` is a picture of that to write."""
     if Path(path).suffix.lower() == ".safetensors":
         return ModelSummary.of(ModelFile.read(Path(path)))
-    return [RecordingSummary.of(recording) for recording in read(path, rate=rate, channels=channels)]
+    recordings = read_files(find_files(Path(path)), ReadOptions.parse(**options), quietly=True)
+    if plot:
+        plot_recordings(recordings, Path(plot))
+    return [RecordingSummary.of(recording) for recording in recordings]

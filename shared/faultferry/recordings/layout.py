@@ -10,7 +10,7 @@ from faultferry.errors import RecordingError, map_all
 from faultferry.recordings.channels import match_channels
 from faultferry.recordings.recording import Recording, Samples
 
-RATE_TOLERANCE = 0.001
+RATE_TOLERANCE = 0.01  # a rate that is measured from jittering times is about this exact
 
 
 @dataclass(frozen=True)
@@ -21,11 +21,11 @@ class Layout:
     units: Mapping[str, str] = field(default_factory=dict)  # by channel, where known
 
     def conform(self, recordings: Sequence[Recording]) -> list[Samples]:
-        """Each recording's samples in these channels and at this rate, at least a window long."""
+        """Each recording's samples in these channels and units and at this rate, at least a window long."""
         return map_all(self._conform, recordings)
 
     def _conform(self, recording: Recording) -> Samples:
-        samples = self._resample(match_channels(recording, self.channels), recording)
+        samples = self._resample(match_channels(recording, self.channels, self.units), recording)
         if len(samples) < self.window:
             raise RecordingError(
                 f"{recording.name} is shorter than a window: {len(samples)} samples at {self.rate:g} Hz, where "

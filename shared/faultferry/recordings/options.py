@@ -8,5 +8,18 @@ from faultferry.options import Options
 class ReadOptions(Options):
     rate: float | None = Field(None, gt=0, description="Samples a second, for files that do not state it.")
     channels: str | None = Field(
-        None, description="Pick channels (A,B), rename them (new=old), or name the columns of files that have no names."
+        None,
+        description="Pick channels (A,B), rename them (new=old, where old may hold * and ?), "
+        "or name the columns of files that have no names.",
     )
+    label_column: str | None = Field(None, description="The column that holds each row's class.")
+    group: str | None = Field(None, description="The sheet or TDMS group to read, in files that have several.")
+
+
+class Excerpt(Options):
+    """What a manifest may say of one file."""
+
+    start: float | None = Field(None, ge=0, description="Seconds from the file's first sample.")
+    end: float | None = Field(None, gt=0)
+    rate: float | None = Field(None, gt=0)
+    channels: str | None = None

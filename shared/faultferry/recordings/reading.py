@@ -1,67 +1,104 @@
-"""From files and folders to recordings."""
+"""From files to recordings: the one path for the library, the command line and uploads."""
 
 import os
-from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
 
 from faultferry.errors import RecordingError, map_all
-from faultferry.recordings.channels import pick_channels
-from faultferry.recordings.formats import READERS
+from faultferry.recordings.choosing import choose_table
+from faultferry.recordings.finding import ARCHIVE, EXTENSIONS, RecordingFile, find_files, unpacked
+from faultferry.recordings.formats import READERS, explaining_failure
+from faultferry.recordings.limits import check_bytes
+from faultferry.recordings.notes import listed, tell
 from faultferry.recordings.options import ReadOptions
-from faultferry.recordings.recording import Recording
+from faultferry.recordings.recording import Recording, file_name_in
+from faultferry.recordings.roles import TIME
+from faultferry.recordings.signals import Signals, signals_of
+from faultferry.recordings.stretches import recordings_of
+
+__all__ = ["RecordingFile", "find_files", "read", "read_domains", "read_files"]
 
 
-@dataclass(frozen=True)
-class RecordingFile:
-    """Where a file is, and what users call it. The extension of `name` gives the format."""
+def read(path: str | os.PathLike[str], **options: object) -> list[Recording]:
+    """Read a file, a folder, a zip archive or a manifest. Files in `<label>/` subfolders get that label.
 
-    path: Path
-    name: str
-    label: str | None = None
-
-
-def read(path: str | os.PathLike[str], *, rate: float | None = None, channels: str | None = None) -> list[Recording]:
-    """Read one file, or every recording under a folder. Files in `<label>/` subfolders get that label."""
-    return read_files(find_files(Path(path)), ReadOptions.parse(rate=rate, channels=channels))
+    The options are `rate`, `channels`, `label_column` and `group`. A file with gaps gives several recordings.
+    """
+    return read_files(find_files(Path(path)), ReadOptions.parse(**options))
 
 
-def read_domains(path: Path, options: ReadOptions) -> dict[str, list[Recording]]:
-    """The labelled recordings of each domain, from `<domain>/<label>/<files>`."""
-    domains = sorted({file.label for file in find_files(path) if file.label})
-    return {domain: read_files(find_files(path / domain), options) for domain in domains}
+def read_domains(path: Path, options: ReadOptions, name: str | None = None) -> dict[str, list[Recording]]:
+    """The labelled recordings of each domain, from `<domain>/<label>/<files>` or a manifest with a domain column."""
+    name = name or path.as_posix()
+    if path.suffix.lower() == ARCHIVE and path.is_file():
+        with unpacked(path, name) as folder:
+            return read_domains(folder, options, name)
+    domains: dict[str, list[RecordingFile]] = {}
+    for file in find_files(path, name):
+        folders = file.path.relative_to(path).parts[:-1] if file.path.is_relative_to(path) else ()
+        if not file.domain and folders and file.label == folders[0]:
+            file = replace(file, domain=folders[0], label=folders[1] if len(folders) > 1 else "")
+        if not file.domain:
+            raise RecordingError(
+                f"{file.name} is in no domain. Lay the folder out as <domain>/<label>/<files>, "
+                "or give a manifest with a domain column."
+            )
+        domains.setdefault(file.domain, []).append(file)
+    return {domain: read_files(domains[domain], options) for domain in sorted(domains)}
 
 
-def find_files(path: Path) -> list[RecordingFile]:
-    if not path.exists():
-        raise RecordingError(f"{path} does not exist. Give a recording, or a folder of recordings.")
-    if not path.is_dir():
-        return [RecordingFile(path, str(path))]
-    found = []
-    for folder, subfolders, names in os.walk(path, followlinks=True):
-        subfolders[:] = [name for name in subfolders if not name.startswith(".")]
-        for file in (Path(folder, name) for name in names if not name.startswith(".")):
-            if file.suffix.lower() in READERS:
-                parts = file.relative_to(path).parts
-                found.append(RecordingFile(file, file.as_posix(), parts[0] if len(parts) > 1 else None))
-    if not found:
-        raise RecordingError(f"{path} holds no recordings. Put {' or '.join(READERS)} files in it, as <label>/<files>.")
-    return sorted(found, key=lambda file: file.name)
+def read_files(files: Sequence[RecordingFile], options: ReadOptions, *, quietly: bool = False) -> list[Recording]:
+    """All of the files' recordings, or an error that names every bad file. Notes what was left out."""
+    signals = cache(_read_signals)  # a manifest may list many spans of one file
+
+    def read_file(file: RecordingFile) -> list[Recording]:
+        if file.extension == ARCHIVE:
+            return _read_archive(file, options)
+        own = file.excerpt.model_dump(include={"rate", "channels"}, exclude_none=True)
+        chosen = {field: getattr(options, field) for field in ReadOptions.model_fields} | own
+        return recordings_of(signals(RecordingFile(file.path, file.name), ReadOptions(**chosen)), file)
+
+    recordings = [recording for of_file in map_all(read_file, files) for recording in of_file]
+    if not quietly:
+        _tell_of(recordings)
+    return recordings
 
 
-def read_files(files: list[RecordingFile], options: ReadOptions) -> list[Recording]:
-    return map_all(lambda file: _read_file(file, options), files)
+def _read_signals(file: RecordingFile, options: ReadOptions) -> Signals:
+    if file.extension not in READERS:
+        raise RecordingError(
+            f"{file.name} is in no format that can be read. Save it as one of: {' '.join(EXTENSIONS)}."
+        )
+    with explaining_failure(file.name):
+        check_bytes(file.path.stat().st_size)
+        tables = READERS[file.extension](file.path)
+    return signals_of(choose_table(tables, options, file.name), options, file.name)
 
 
-def _read_file(file: RecordingFile, options: ReadOptions) -> Recording:
-    reader = READERS.get(PurePosixPath(file.name).suffix.lower())
-    if reader is None:
-        raise RecordingError(f"{file.name} is in no format that can be read. Save it as {' or '.join(READERS)}.")
-    try:
-        table = reader(file.path)
-    except (ValueError, OSError) as error:
-        raise RecordingError(f"{file.name} cannot be read: {error}.") from error
-    if options.rate is None:
-        raise RecordingError(f"{file.name} needs a sampling rate. Give it with --rate.")
-    if options.channels:
-        table = pick_channels(table, options.channels, file.name)
-    return Recording(table.values, options.rate, label=file.label, channels=table.names, name=file.name)
+def _read_archive(archive: RecordingFile, options: ReadOptions) -> list[Recording]:
+    with unpacked(archive.path, archive.name) as folder:
+        files = find_files(folder, archive.name)
+        for file in files:
+            if file.extension == ARCHIVE:
+                raise RecordingError(f"{file.name} is an archive within an archive. Unpack it first.")
+            if not file.path.resolve().is_relative_to(folder):  # or an upload could read the site's own files
+                raise RecordingError(f"The manifest in {archive.name} names a file outside it. Zip them together.")
+        if archive.label != "":
+            files = [replace(file, label=archive.label) for file in files]
+        return read_files([replace(file, needs_label=archive.needs_label) for file in files], options, quietly=True)
+
+
+def _tell_of(recordings: Sequence[Recording]) -> None:
+    """Each note once, however many files it is true of."""
+    files: dict[str, dict[str, None]] = {}
+    for recording in recordings:
+        notes = list(recording.warnings)
+        if set(recording.left_out.values()) - {TIME, "not chosen"}:
+            left_out = listed([f"{name} ({reason})" for name, reason in recording.left_out.items()])
+            notes.insert(0, f"Used {listed(recording.channels)}. Left out {left_out}.")
+        for note in notes:
+            files.setdefault(note, {})[file_name_in(recording.name)] = None
+    for note, (first, *others) in files.items():
+        tell(f"{first} and {len(others)} more: {note}" if others else f"{first}: {note}")

@@ -1,12 +1,15 @@
 """One evenly sampled signal."""
 
+import copy
 import math
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from faultferry.errors import RecordingError
+from faultferry.recordings.names import key, tidy
 
 MAX_CHANNELS = 64
 MAX_MAGNITUDE = 1e12  # beyond this a window's power overflows float32
@@ -20,7 +23,10 @@ def numbered_channels(count: int) -> tuple[str, ...]:
 
 
 class Recording:
-    """Samples shaped (samples, channels) or (samples,), taken `rate` times a second."""
+    """Samples shaped (samples, channels) or (samples,), taken `rate` times a second.
+
+    `units` are by channel. `left_out` and `warnings` say how the file that it was read from was understood.
+    """
 
     def __init__(
         self,
@@ -30,20 +36,28 @@ class Recording:
         label: str | None = None,
         channels: Sequence[str] | None = None,
         name: str | None = None,
+        units: Mapping[str, str] | None = None,
+        left_out: Mapping[str, str] | None = None,
+        warnings: Sequence[str] = (),
     ) -> None:
         self.name = name or "unnamed recording"
         self.samples = _checked_samples(samples, self.name)
         if not (isinstance(rate, int | float | np.number) and 0 < rate < math.inf):
             raise RecordingError(f"{self.name} has the rate {rate!r}. Give its samples a second as a positive number.")
         self.rate = float(rate)
-        self.label = None if label is None else str(label)
+        self.label = _tidy_label(label)
         count = self.samples.shape[1]
         self.channels = numbered_channels(count) if channels is None else tuple(channels)
-        if len(self.channels) != count or len({channel.casefold() for channel in self.channels}) != count:
+        if len(self.channels) != count or len(set(map(key, self.channels))) != count:
             raise RecordingError(
                 f"{self.name} has {count} channels, but the names are: {', '.join(self.channels)}. "
                 "Give each channel a name of its own."
             )
+        self.units = dict(units or {})
+        if unknown := set(self.units) - set(self.channels):
+            raise RecordingError(f"{self.name} has units for {', '.join(unknown)}. Give them by its channels' names.")
+        self.left_out = dict(left_out or {})
+        self.warnings = tuple(warnings)
 
     def __len__(self) -> int:
         return len(self.samples)
@@ -51,8 +65,28 @@ class Recording:
     def __repr__(self) -> str:
         return f"<Recording {self.name!r}: {len(self)} x {self.channels} at {self.rate:g} Hz, label {self.label!r}>"
 
+    def title_of(self, channel: str) -> str:
+        return f"{channel} [{self.units[channel]}]" if channel in self.units else channel
+
     def with_label(self, label: str | None) -> "Recording":
-        return Recording(self.samples, self.rate, label=label, channels=self.channels, name=self.name)
+        changed = copy.copy(self)
+        changed.label = _tidy_label(label)
+        return changed
+
+
+def file_name_in(recording_name: str) -> str:
+    """The name without the span that a part of a file has."""
+    return re.sub(r" \[[-+.e\d]+ s\]$", "", recording_name)
+
+
+def missing_label(name: str) -> RecordingError:
+    return RecordingError(
+        f"{name} has no label. Lay its folder out as <label>/<files>, list it in a manifest, or give --label-column."
+    )
+
+
+def _tidy_label(label: str | None) -> str | None:
+    return None if label is None else tidy(str(label))
 
 
 def as_list(recordings: Recording | Iterable[Recording]) -> list[Recording]:
@@ -79,4 +113,4 @@ def _checked_samples(samples: ArrayLike, name: str) -> Samples:
             f"{name} holds NaN, infinite or absurdly large values, the first ({array[row, column]}) at sample "
             f"{row + 1} of channel {column + 1}. Cut that stretch out, or leave the channel out with --channels."
         )
-    return np.ascontiguousarray(array, dtype=np.float32)
+    return np.asarray(array, dtype=np.float32)

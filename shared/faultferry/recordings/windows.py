@@ -14,6 +14,11 @@ BATCH_SAMPLES = 2**18  # small enough for a batch's spectra to stay in the proce
 Indices = NDArray[np.int64]
 
 
+def usual_window(rate: float) -> int:
+    """Seconds of a slow signal, or many turns of a shaft."""
+    return 256 if rate < 1000 else 2048
+
+
 @dataclass(frozen=True)
 class Windows:
     """Window `i` starts at sample `starts[i]` of `signals[owners[i]]`. They are in order of signal, then time."""

@@ -13,12 +13,16 @@ from pydantic import BaseModel, ValidationError
 from faultferry.errors import SiteError
 from faultferry.models.file import MAX_MODEL_BYTES
 from faultferry.progress import Progress, silent, stretch
-from faultferry.recordings.options import ReadOptions
+from faultferry.recordings.formats import explaining_failure
+from faultferry.recordings.limits import check_bytes
+from faultferry.recordings.notes import tell
+from faultferry.recordings.options import Excerpt, ReadOptions
 from faultferry.recordings.reading import RecordingFile
 from faultferry.service import schemas
 from faultferry.service.settings import ADDRESS_FILE, TOKEN_FILE, Connection, SiteKind
 
 Reply = TypeVar("Reply", bound=BaseModel)
+ReplyToFiles = TypeVar("ReplyToFiles", schemas.Upload, schemas.Diagnoses)
 LOOPBACK = ("127.0.0.1", "::1", "localhost")
 
 
@@ -128,19 +132,27 @@ class Client:
 
     def _send_files(
         self,
-        reply: type[Reply],
+        reply: type[ReplyToFiles],
         path: Sequence[str | int],
         files: Sequence[RecordingFile],
         options: ReadOptions,
         progress: Progress,
         **fields: object,
-    ) -> Reply:
+    ) -> ReplyToFiles:
         parts = [
             ("files", (file.name, _FileInTransit(file.path, stretch(progress, n / len(files), (n + 1) / len(files)))))
             for n, file in enumerate(files)
         ]
+        for file in files:
+            with explaining_failure(file.name):
+                check_bytes(file.path.stat().st_size)  # here, since a site sees the size only after the transfer
+        if any(file.excerpt != Excerpt() for file in files):
+            fields["excerpt"] = [file.excerpt.model_dump_json(exclude_none=True) for file in files]
         form = {key: value for key, value in (options.model_dump() | fields).items() if value is not None}
-        return self._call(reply, "POST", path, files=parts, data=form)
+        result = self._call(reply, "POST", path, files=parts, data=form)
+        for note in result.notes:
+            tell(note)
+        return result
 
 
 class SourceClient(Client):
@@ -231,7 +243,7 @@ class TargetClient(Client):
         anchors: Sequence[RecordingFile] = (),
     ) -> schemas.Upload:
         """Store all of the files, or none. Only the labels of `anchors` are sent."""
-        labels = [""] * len(files) + [file.label or "" for file in anchors]
+        labels = [""] * len(files) + [file.label or schemas.OWN_LABELS for file in anchors]
         path = ("assets", asset, "recordings")
         return self._send_files(schemas.Upload, path, [*files, *anchors], options, progress, anchor=labels)
 

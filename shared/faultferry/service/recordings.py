@@ -8,6 +8,7 @@ from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
 from faultferry.errors import RecordingError
+from faultferry.recordings.names import key
 from faultferry.recordings.recording import Recording
 from faultferry.service import schemas
 from faultferry.service.database import lock_for_writing, one
@@ -25,9 +26,11 @@ def describe(row: RecordingRow) -> schemas.StoredRecording:
     return schemas.StoredRecording.model_validate(row, from_attributes=True)
 
 
-def store_recordings(site: Site, session: Session, owner: int, recordings: Sequence[Recording]) -> schemas.Upload:
+def store_recordings(
+    site: Site, session: Session, owner: int, recordings: Sequence[Recording], notes: list[str]
+) -> schemas.Upload:
     """Store all or none. Samples that the owner already has are stored once, and may gain a label."""
-    digests = [hashlib.sha256(recording.samples.data).hexdigest() for recording in recordings]
+    digests = [hashlib.sha256(np.ascontiguousarray(recording.samples).data).hexdigest() for recording in recordings]
     lock_for_writing(session)
     rows = {row.digest: row for row in session.scalars(recordings_of(owner))}
     new: dict[str, Recording] = {}
@@ -42,6 +45,7 @@ def store_recordings(site: Site, session: Session, owner: int, recordings: Seque
                 name=recording.name,
                 label=recording.label,
                 channels=list(recording.channels),
+                units=recording.units,
                 rate=recording.rate,
                 samples=len(recording),
             )
@@ -49,14 +53,20 @@ def store_recordings(site: Site, session: Session, owner: int, recordings: Seque
         site.recordings.put(digest, recording.samples.astype(STORED_AS, copy=False).tobytes())
         session.add(rows[digest])
     session.flush()
-    return schemas.Upload(added=[describe(rows[digest]) for digest in new], already_stored=len(recordings) - len(new))
+    return schemas.Upload(
+        added=[describe(rows[digest]) for digest in new], already_stored=len(recordings) - len(new), notes=notes
+    )
 
 
 def _merge(row: RecordingRow, recording: Recording) -> None:
-    relabelled = row.label and recording.label and row.label != recording.label
-    if relabelled or (row.rate, tuple(row.channels)) != (recording.rate, recording.channels):
+    relabelled = row.label and recording.label and key(row.label) != key(recording.label)
+    if relabelled or (row.rate, tuple(row.channels), row.units) != (
+        recording.rate,
+        recording.channels,
+        recording.units,
+    ):
         raise RecordingError(
-            f"{recording.name} has the same samples as {row.name}, but another label, rate or channel name. "
+            f"{recording.name} has the same samples as {row.name}, but another label, rate, channel name or unit. "
             "Leave it out, or remove the other first."
         )
     row.label = row.label or recording.label
@@ -70,6 +80,7 @@ def load_recordings(site: Site, session: Session, owner: int) -> list[Recording]
             label=row.label,
             channels=row.channels,
             name=row.name,
+            units=row.units,
         )
         for row in session.scalars(recordings_of(owner))
     ]

@@ -12,7 +12,10 @@ from faultferry.options import AdaptOptions, Options, TrainOptions
 Item = TypeVar("Item")
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$", max_length=100)]
 Number = Annotated[int, Field(ge=1, lt=2**31)]
+Notes = Annotated[list[str], Field(description="What reading the files left out, and where it split them.")]
 JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+
+OWN_LABELS = "*"  # in place of a label: take them from the file's label column, or from an archive's folders
 
 
 class Page(BaseModel, Generic[Item]):
@@ -44,6 +47,7 @@ class StoredRecording(BaseModel):
     name: str
     label: str | None
     channels: list[str]
+    units: dict[str, str]
     rate: float
     samples: int
 
@@ -51,6 +55,7 @@ class StoredRecording(BaseModel):
 class Upload(BaseModel):
     added: list[StoredRecording]
     already_stored: int
+    notes: Notes = []
 
 
 class NewDataset(Options):
@@ -147,3 +152,4 @@ class AssetModel(BaseModel):
 class Diagnoses(BaseModel):
     model: int = Field(description="The number of the asset's model that was used.")
     diagnoses: list[Diagnosis]
+    notes: Notes = []

@@ -72,5 +72,6 @@ class RecordingRow(Base):
     name: Mapped[str]
     label: Mapped[str | None]
     channels: Mapped[list[str]] = mapped_column(JSON)
+    units: Mapped[dict[str, str]] = mapped_column(JSON)
     rate: Mapped[float]
     samples: Mapped[int]

@@ -39,6 +39,7 @@ def upgrade() -> None:
         required("name", sa.String),
         sa.Column("label", sa.String),
         required("channels", sa.JSON),
+        required("units", sa.JSON),
         required("rate", sa.Double),
         required("samples", sa.Integer),
         unique("recordings", "owner", "digest"),

@@ -1,0 +1,121 @@
+"""Finding the recordings in a folder, a manifest or a zip archive."""
+
+import os
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+from zipfile import ZipFile
+
+from faultferry.errors import OptionError, RecordingError, map_all
+from faultferry.recordings.formats import READERS, explaining_failure
+from faultferry.recordings.limits import check_archive
+from faultferry.recordings.manifests import Entry, manifest_entries
+from faultferry.recordings.notes import listed, tell
+from faultferry.recordings.options import Excerpt
+
+ARCHIVE = ".zip"
+EXTENSIONS = (*READERS, ARCHIVE)
+
+_STRAY = re.compile(r"(\.|~\$|__MACOSX$).*|(read_?me.*|licen[cs]e|notes?|changelog|description)\.txt", re.I)
+
+
+@dataclass(frozen=True)
+class RecordingFile:
+    """Where a file is, and what users call it. The extension of `name` gives the format.
+
+    An empty `label` leaves it to the file: to its label column, or the folders in an archive. None bars those too.
+    """
+
+    path: Path
+    name: str
+    label: str | None = ""
+    domain: str | None = None
+    excerpt: Excerpt = field(default_factory=Excerpt)
+    needs_label: bool = False
+
+    @property
+    def extension(self) -> str:
+        return PurePosixPath(self.name).suffix.lower()
+
+
+def find_files(path: Path, name: str | None = None) -> list[RecordingFile]:
+    """`name` is what users call `path`, if it is a copy."""
+    name = name or path.as_posix()
+    if not path.exists():
+        raise RecordingError(f"{name} does not exist. Give a recording, a folder of recordings or a manifest.")
+    if not path.is_dir():
+        return _from_manifest(path, name) or [RecordingFile(path, name)]
+    paths, strays = _walk(path)
+    found = []
+    for file in paths:
+        parts = file.relative_to(path).parts
+        found.append(RecordingFile(file, PurePosixPath(name, *parts).as_posix(), parts[0] if len(parts) > 1 else ""))
+    manifest = next((file for file in found if file.path.stem.lower() == "manifest" and not file.label), None)
+    if manifest and (found := _from_manifest(manifest.path, manifest.name) or found):
+        used = {manifest.path.resolve(), *(file.path.resolve() for file in found)}
+        strays += [file for file in paths if file.resolve() not in used]
+    if strays:
+        tell(f"In {name}, passed over: {listed(sorted(file.relative_to(path).as_posix() for file in strays))}.")
+    if not found:
+        raise RecordingError(f"{name} holds no recordings. Put them in it as <label>/<files>: {' '.join(EXTENSIONS)}.")
+    return found
+
+
+@contextmanager
+def unpacked(path: Path, name: str) -> Iterator[Path]:
+    """The folder that a zip archive was made from."""
+    with tempfile.TemporaryDirectory(prefix="faultferry-") as temporary:
+        with explaining_failure(name), ZipFile(path) as archive:
+            check_archive(archive)
+            archive.extractall(temporary)
+        folder = Path(temporary).resolve()
+        top = [entry for entry in folder.iterdir() if not _STRAY.fullmatch(entry.name)]
+        # One folder around everything is the folder that was zipped, unless it is the only label.
+        if len(top) == 1 and any(entry.is_dir() or entry.stem.lower() == "manifest" for entry in top[0].glob("*")):
+            folder = top[0]
+        yield folder
+
+
+def _walk(path: Path) -> tuple[list[Path], list[Path]]:
+    """The recordings under a folder, and the strays."""
+
+    def refuse(error: OSError) -> None:
+        raise RecordingError(f"{error.filename} cannot be listed: {error.strerror}. Check its permissions.")
+
+    paths: list[Path] = []
+    strays: list[Path] = []
+    for folder, subfolders, names in os.walk(path, onerror=refuse, followlinks=True):
+        strays += [Path(folder, name) for name in subfolders if _STRAY.fullmatch(name)]
+        subfolders[:] = [name for name in subfolders if not _STRAY.fullmatch(name)]
+        for file in (Path(folder, name) for name in names):
+            is_recording = file.suffix.lower() in EXTENSIONS and not _STRAY.fullmatch(file.name)
+            (paths if is_recording else strays).append(file)
+    return sorted(paths, key=Path.as_posix), strays
+
+
+def _from_manifest(path: Path, name: str) -> list[RecordingFile]:
+    def listed_file(line_and_entry: tuple[int, Entry]) -> RecordingFile:
+        line, entry = line_and_entry
+        relative = entry.get("file", "").replace("\\", "/")
+        if not (path.parent / relative).is_file():
+            raise RecordingError(
+                f'Line {line} of {name} names "{relative}", which is no file. Give its path relative to the manifest.'
+            )
+        numbers = {title: entry[title].replace(",", ".") for title in ("start", "end", "rate") if title in entry}
+        if re.fullmatch(r"[1-9]\d{0,2},\d{3}", entry.get("rate", "")):
+            raise RecordingError(f'Line {line} of {name} has the rate "{entry["rate"]}". Write it without a comma.')
+        try:
+            excerpt = Excerpt.parse(channels=entry.get("channels"), **numbers)
+        except OptionError as error:
+            raise RecordingError(f"Line {line} of {name} is wrong. {error}") from None
+        # A workbook gives the label 3 as 3.0.
+        label, domain = (re.sub(r"^(\d+)\.0$", r"\1", entry.get(title, "")) for title in ("label", "domain"))
+        shown = (PurePosixPath(name).parent / relative).as_posix()
+        return RecordingFile(path.parent / relative, shown, label, domain or None, excerpt)
+
+    with explaining_failure(name):
+        entries = manifest_entries(path)
+    return map_all(listed_file, (entries or {}).items())
