@@ -9,7 +9,21 @@ from faultferry.errors import OptionError, explain_invalid
 MIN_WINDOW = 32
 MAX_WINDOW = 65_536
 
-MethodName = Literal["guarded", "sfuda", "shot"]
+BaselineName = Literal[
+    "cnn",
+    "deep-coral",
+    "deep-mmd",
+    "dan",
+    "dan-mmd",
+    "dant-s",
+    "dant-st",
+    "small-cnn",
+    "basic-transformer",
+    "enhanced-transformer",
+    "cnn-jmmd",
+    "transformer-jmmd",
+]
+MethodName = Literal["guarded", "sfuda", "shot", BaselineName]
 Device = Annotated[Literal["auto", "cpu", "cuda"], Field(description="auto uses CUDA where there is one.")]
 Seed = Annotated[int, Field(ge=0, lt=2**32, description="The same seed gives the same result.")]
 
@@ -25,8 +39,27 @@ class Options(BaseModel):
             raise OptionError(f"Correct these options: {explain_invalid(error.errors())}.") from None
 
 
-class TrainOptions(Options):
-    method: MethodName = Field("guarded", description="sfuda is the paper's recipe, and shot a preset of it.")
+class Schedule(Options):
+    """Changes to a published method's training. What is left out stays as published."""
+
+    learning_rate: float | None = Field(None, gt=0, le=1, description="By default, the published one.")
+    epochs: int | None = Field(None, ge=1, le=10_000, description="By default, the published number.")
+    epoch_windows: int | None = Field(
+        None, ge=1, description="The most windows of a domain that an epoch draws. By default, all of them."
+    )
+
+
+class Tuning(Schedule):
+    label_weight: float | None = Field(None, ge=0, le=100, description="lambda1, the weight of the pseudo-labels.")
+    information_weight: float | None = Field(
+        None, ge=0, le=100, description="lambda2, the weight of the mutual information."
+    )
+
+
+class TrainOptions(Schedule):
+    method: MethodName = Field(
+        "guarded", description="sfuda is the paper's recipe, and shot a preset of it. The rest are non-private."
+    )
     window: int | None = Field(
         None, ge=MIN_WINDOW, le=MAX_WINDOW, description="Samples in a window. By default, chosen from the rate."
     )
@@ -37,7 +70,11 @@ class TrainOptions(Options):
     device: Device = "auto"
 
 
-class AdaptOptions(Options):
+class MethodOptions(Tuning):
     method: MethodName | None = Field(None, description="By default, the method that trained the model.")
     seed: Seed = 0
     device: Device = "auto"
+
+
+class AdaptOptions(MethodOptions):
+    non_private: bool = Field(False, description="Acknowledge that the method trains on the source's own recordings.")

@@ -13,6 +13,11 @@ from faultferry.models.network import Network, in_batches
 from faultferry.progress import Progress
 
 
+def epoch_batches(windows: int, most: int | None) -> list[Tensor]:
+    """Shuffled row numbers. The last batch may be as small as one."""
+    return list(torch.randperm(windows)[:most].split(BATCH))
+
+
 @dataclass(frozen=True)
 class Sfuda:
     """Wang, Zhang and Miao, "Source free unsupervised domain adaptation for electro-mechanical actuator fault
@@ -23,16 +28,17 @@ class Sfuda:
     information_weight: float = 0.1
     learning_rate: float = 0.01
     epochs: int = 30
+    epoch_windows: int | None = None
     architecture: Architecture = "waveform-cnn"
 
     def fit(self, network: Network, inputs: Tensor, labels: Tensor, progress: Progress) -> None:
-        optimiser = torch.optim.Adam(network.parameters(), self.learning_rate)
+        optimiser = torch.optim.Adam(network.parameters(), self.learning_rate, fused=True)
         for epoch in range(self.epochs):
-            descend(optimiser, source_loss(network, inputs, labels), torch.randperm(len(inputs)).split(BATCH))
+            descend(optimiser, source_loss(network, inputs, labels), epoch_batches(len(inputs), self.epoch_windows))
             progress((epoch + 1) / self.epochs)
 
     def adapt(self, network: Network, manifest: Manifest, target: Target, progress: Progress) -> Adaptation:
-        optimiser = torch.optim.Adam(network.features.parameters(), self.learning_rate)
+        optimiser = torch.optim.Adam(network.features.parameters(), self.learning_rate, fused=True)
         for epoch in range(self.epochs):
             self._adapt_for_an_epoch(network, target, optimiser)
             progress((epoch + 1) / self.epochs)
@@ -54,7 +60,7 @@ class Sfuda:
             )
 
         network.features.train()
-        descend(optimiser, loss, torch.randperm(len(labels)).split(BATCH))
+        descend(optimiser, loss, epoch_batches(len(labels), self.epoch_windows))
 
 
 # Liang, Hu and Feng, "Do we really need to access the source data?", ICML 2020.

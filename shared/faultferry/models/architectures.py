@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from faultferry.models.cross_sensor import BasicTransformer, EnhancedTransformer, SmallCnn
 from faultferry.models.manifest import Architecture
 from faultferry.models.network import Network
 from faultferry.models.spectral import SpectralCnn
@@ -10,4 +11,7 @@ from faultferry.models.waveform import WaveformCnn
 ARCHITECTURES: dict[Architecture, Callable[[int, int, int], Network]] = {
     "spectral-cnn": SpectralCnn,
     "waveform-cnn": WaveformCnn,
+    "small-cnn": SmallCnn,
+    "basic-transformer": BasicTransformer,
+    "enhanced-transformer": EnhancedTransformer,
 }

@@ -12,7 +12,10 @@ from faultferry.recordings.recording import MAX_CHANNELS
 FORMAT = 1
 MAX_CLASSES = 256
 
-Architecture = Literal["spectral-cnn", "waveform-cnn"]
+Architecture = Literal["spectral-cnn", "waveform-cnn", "small-cnn", "basic-transformer", "enhanced-transformer"]
+
+# As published. A Transformer's weights grow with its window, and its time with the square of it.
+LONGEST_WINDOWS: dict[Architecture, int] = {"small-cnn": 128, "basic-transformer": 128, "enhanced-transformer": 128}
 
 
 class Manifest(BaseModel):
@@ -31,12 +34,19 @@ class Manifest(BaseModel):
     window: int = Field(ge=MIN_WINDOW, le=MAX_WINDOW)
     held_out: HeldOut
     parent: str | None = Field(None, description="The digest of the source model, if this one is adapted from it.")
+    non_private: bool = Field(False, description="The source's own recordings were used at the target site.")
     report: Report | None = None
 
     @model_validator(mode="after")
     def _healthy_is_a_class(self) -> Self:
         if self.healthy not in (None, *self.classes):
             raise ValueError("the healthy class is not among the classes")
+        return self
+
+    @model_validator(mode="after")
+    def _window_suits_the_network(self) -> Self:
+        if self.window > LONGEST_WINDOWS.get(self.architecture, MAX_WINDOW):
+            raise ValueError("the window is too long for the architecture")
         return self
 
     @property

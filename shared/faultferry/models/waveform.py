@@ -1,9 +1,16 @@
 """The CNN of the source-free paper."""
 
-from torch import nn
+from torch import Tensor, nn
 
 from faultferry.models.familiarity import Familiarity
 from faultferry.models.network import Network
+
+
+class AsImage(nn.Module):
+    """Maps (windows, samples) to images one pixel high, stored channels last, for which torch has faster kernels."""
+
+    def forward(self, windows: Tensor) -> Tensor:
+        return windows[:, None, :, None].permute(0, 3, 1, 2)
 
 
 class WaveformCnn(Network):
@@ -13,16 +20,17 @@ class WaveformCnn(Network):
         super().__init__()
 
         def convolution(inputs: int, outputs: int, kernel: int) -> list[nn.Module]:
-            return [nn.Conv1d(inputs, outputs, kernel), nn.BatchNorm1d(outputs), nn.PReLU()]
+            return [nn.Conv2d(inputs, outputs, (1, kernel)), nn.BatchNorm2d(outputs), nn.PReLU()]
 
-        self.front_end = nn.Sequential(nn.Flatten(), nn.Unflatten(1, (1, channels * window)))
+        self.front_end = nn.Flatten()
         self.features = nn.Sequential(
+            AsImage(),
             *convolution(1, 16, 15),
             *convolution(16, 32, 3),
-            nn.MaxPool1d(2),
+            nn.MaxPool2d((1, 2)),
             *convolution(32, 64, 3),
             *convolution(64, 128, 3),
-            nn.AdaptiveAvgPool1d(4),
+            nn.AdaptiveAvgPool2d((1, 4)),
             nn.Flatten(),
             nn.Linear(128 * 4, 256),
             nn.PReLU(),
