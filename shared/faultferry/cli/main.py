@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 import faultferry as ff
 from faultferry.cli.arguments import Anchors, CsvOutput, anchor_files, files_under
+from faultferry.cli.benchmark import benchmark
 from faultferry.cli.commands import command, new_app
 from faultferry.cli.demo import demo
 from faultferry.cli.output import progress_bar, write_csv
@@ -15,11 +16,12 @@ from faultferry.cli.recording_commands import add_recording_commands
 from faultferry.errors import OptionError
 from faultferry.models.manifest import Manifest
 from faultferry.models.results import Diagnosis, Report
-from faultferry.options import AdaptOptions, TrainOptions
+from faultferry.options import AdaptOptions, MethodOptions, TrainOptions
 from faultferry.recordings.options import ReadOptions
 from faultferry.recordings.reading import find_files, read_files
 
 ModelOutput = Annotated[Path, Option("--output", "-o", help="The .safetensors file to write.")]
+NON_PRIVATE = AdaptOptions.model_fields["non_private"].description
 
 app = new_app("Train a fault classifier, and adapt it to another machine's unlabelled recordings.")
 command(app)(demo)
@@ -43,7 +45,14 @@ def train(
 
 @command(app)
 def adapt(
-    reading: ReadOptions, options: AdaptOptions, model: Path, data: Path, output: ModelOutput, anchors: Anchors = None
+    reading: ReadOptions,
+    options: MethodOptions,
+    model: Path,
+    data: Path,
+    output: ModelOutput,
+    anchors: Anchors = None,
+    source: Annotated[Path | None, Option(help="The source's labelled recordings, for a non-private method.")] = None,
+    non_private: Annotated[bool, Option("--non-private", help=NON_PRIVATE)] = False,
 ) -> Report | None:
     """Adapt a model to recordings. Folder names are not taken as labels, except under --anchors."""
     _check_output(output)
@@ -51,8 +60,11 @@ def adapt(
     anchored = {file.path.resolve() for file in labelled}
     unlabelled = [replace(file, label=None) for file in find_files(data) if file.path.resolve() not in anchored]
     recordings = read_files(unlabelled + labelled, reading)
+    shared = read_files(find_files(source), reading) if source else None
     with progress_bar("Adapting") as progress:
-        adapted = ff.adapt(ff.load(model), recordings, progress=progress, **options.model_dump())
+        adapted = ff.adapt(
+            ff.load(model), recordings, source=shared, non_private=non_private, progress=progress, **dict(options)
+        )
     adapted.save(output)
     return adapted.report
 
@@ -66,6 +78,7 @@ def predict(reading: ReadOptions, model: Path, paths: list[Path], output: CsvOut
     return diagnoses
 
 
+command(app)(benchmark)
 add_recording_commands(app)
 
 

@@ -1,0 +1,1 @@
+"""Comparing methods on transfer tasks between labelled domains, and the figures that show the results."""
