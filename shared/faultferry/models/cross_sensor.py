@@ -31,7 +31,8 @@ class Embedding(nn.Module):
         self.register_buffer("positions", torch.stack([angles.sin(), angles.cos()], -1).flatten(1), persistent=False)
 
     def forward(self, windows: Tensor) -> Tensor:
-        embedded: Tensor = self.linear(windows.transpose(1, 2)) + self.positions
+        # Scaled as in the first Transformer. Unscaled, the positions drown the signal and training does not start.
+        embedded: Tensor = self.linear(windows.transpose(1, 2)) * WIDTH**0.5 + self.positions
         return embedded
 
 
@@ -50,9 +51,11 @@ class Bottlenecked(Network):
         )
         self.classifier = nn.Sequential(nn.Dropout(DROPOUT), nn.Linear(FEATURES, classes))
         self.familiarity = Familiarity(classes, FEATURES)
-        for parameter in self.parameters():
+        for name, parameter in self.named_parameters():
             if parameter.dim() > 1:
                 nn.init.xavier_normal_(parameter)
+            elif name.endswith("bias"):
+                nn.init.zeros_(parameter)
 
 
 class SmallCnn(Bottlenecked):
@@ -82,6 +85,7 @@ def _encoder(activation: str, *, norm_first: bool) -> list[nn.TransformerEncoder
         for _ in range(2)
     ]
     for layer in layers:
-        # The paper's attention (equation 12) drops no weights, and dropping them rules out the CPU's fused kernel.
-        layer.self_attn.dropout = 0
+        # The paper does not place the encoder's dropout. On attention weights it would rule out the CPU's fused kernel,
+        # and on the residual branches it slows learning, so only the feed-forward layer keeps it.
+        layer.self_attn.dropout = layer.dropout1.p = layer.dropout2.p = 0
     return layers
