@@ -9,6 +9,7 @@ from scipy.spatial.distance import cdist
 from scipy.special import softmax
 
 from faultferry.methods.losses import adaptation_loss, centroid_labels, mutual_information
+from faultferry.models.waveform import QuickPReLU
 
 
 def logits_of(probabilities):
@@ -64,3 +65,13 @@ def test_centroid_labels_match_a_plain_computation(seed):
     present = np.unique(first)
     second = present[cdist(features, [features[first == k].mean(0) for k in present], "cosine").argmin(1)]
     assert centroid_labels(torch.tensor(features), torch.tensor(probabilities)).tolist() == second.tolist()
+
+
+@given(st.integers(0, 999), st.floats(-2, 2))
+def test_the_quick_prelu_has_torchs_values_and_gradients(seed, slope):
+    inputs, weights = torch.tensor(np.random.default_rng(seed).normal(size=(2, 3, 4, 5))).float().requires_grad_()
+
+    def results(layer):
+        return (outputs := layer(inputs)), *torch.autograd.grad(outputs, [inputs, layer.weight], weights)
+
+    torch.testing.assert_close(results(QuickPReLU(init=slope)), results(torch.nn.PReLU(init=slope)))

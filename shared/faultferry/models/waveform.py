@@ -1,5 +1,8 @@
 """The CNN of the source-free paper."""
 
+from typing import Any
+
+import torch
 from torch import Tensor, nn
 
 from faultferry.models.familiarity import Familiarity
@@ -13,6 +16,27 @@ class AsImage(nn.Module):
         return windows[:, None, :, None].permute(0, 3, 1, 2)
 
 
+class QuickPReLU(nn.PReLU):
+    """The same values and gradients. torch's own backward pass takes a third of this network's time on a CPU."""
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        outputs: Tensor = (_PReLU.apply if self.training else torch.prelu)(inputs, self.weight)
+        return outputs
+
+
+class _PReLU(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, inputs: Tensor, slope: Tensor) -> Tensor:
+        context.save_for_backward(inputs, slope)
+        return torch.prelu(inputs, slope)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:
+        inputs, slope = context.saved_tensors
+        of_slope = inputs.clamp(max=0).mul_(gradient).sum()[None]
+        return torch.ops.aten.leaky_relu_backward(gradient, inputs, slope.item(), False), of_slope
+
+
 class WaveformCnn(Network):
     """The network of Wang, Zhang and Miao (2023), over a window's channels laid end to end."""
 
@@ -20,7 +44,7 @@ class WaveformCnn(Network):
         super().__init__()
 
         def convolution(inputs: int, outputs: int, kernel: int) -> list[nn.Module]:
-            return [nn.Conv2d(inputs, outputs, (1, kernel)), nn.BatchNorm2d(outputs), nn.PReLU()]
+            return [nn.Conv2d(inputs, outputs, (1, kernel)), nn.BatchNorm2d(outputs), QuickPReLU()]
 
         self.front_end = nn.Flatten()
         self.features = nn.Sequential(
