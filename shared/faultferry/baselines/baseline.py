@@ -7,6 +7,7 @@ from functools import partial
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
+from torch.optim.swa_utils import update_bn
 
 from faultferry.baselines.schedules import Epoch, Stages
 from faultferry.baselines.terms import Batch
@@ -49,6 +50,8 @@ class Baseline:
         terms = nn.ModuleList(term() for term in self.terms).to(network.device)
         _, together = self.schedule(self.epochs, True)
         self._train(network.requires_grad_(), terms, inputs, labels, len(windows), together, progress)
+        # BatchNorm's running statistics lag behind the weights, by enough to take a sound network down to chance.
+        update_bn((inputs[rows] for rows in self._batches(len(windows), len(target.inputs))), network)
         return Adaptation(True, "Non-private: it was trained on the source's recordings together with these.", doubts)
 
     def _train(

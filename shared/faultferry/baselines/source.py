@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from faultferry.errors import RecordingError, map_all
-from faultferry.methods.anchors import anchor_classes
 from faultferry.methods.training_set import TrainingSet, required_label
 from faultferry.models.manifest import Manifest
 from faultferry.recordings.recording import Recording, Samples
@@ -11,10 +10,14 @@ from faultferry.recordings.recording import Recording, Samples
 
 def source_set(recordings: Sequence[Recording], manifest: Manifest) -> TrainingSet:
     """In the model's classes, channels and rate. Needs no torch, so a site can check a request with it."""
-    map_all(required_label, recordings)
+    labels = map_all(required_label, recordings)
+    classes = {label.casefold(): label for label in manifest.classes}
+    if {label.casefold() for label in labels} != set(classes):
+        raise RecordingError(
+            f"The source recordings hold {', '.join(sorted(set(labels))) or 'nothing'}. "
+            f"Give recordings of the model's classes, and no others: {', '.join(manifest.classes)}."
+        )
     signals: dict[str, list[Samples]] = {label: [] for label in manifest.classes}
-    for number, signal in zip(anchor_classes(recordings, manifest), manifest.layout.conform(recordings), strict=True):
-        signals[manifest.classes[number]].append(signal)
-    if missing := [label for label, found in signals.items() if not found]:
-        raise RecordingError(f"The source recordings hold no {', '.join(missing)}. Give some of each of the classes.")
+    for label, signal in zip(labels, manifest.layout.conform(recordings), strict=True):
+        signals[classes[label.casefold()]].append(signal)
     return TrainingSet(manifest.layout, manifest.healthy, signals)
