@@ -67,7 +67,10 @@ def confusion_matrices(classes: Sequence[str], counts: Mapping[str, ArrayLike]) 
 def feature_maps(classes: Sequence[str], maps: Mapping[str, FeatureMap]) -> Figure:
     """A panel for each title, with a colour for each class and a shape for each domain."""
     figure = Figure((3 * len(maps), 2.9))
-    colours = {label: f"C{number}" for number, label in enumerate(classes)}
+    palette = (
+        matplotlib.colormaps["tab10"] if len(classes) <= 10 else matplotlib.colormaps["turbo"].resampled(len(classes))
+    )
+    colours = {label: palette(number) for number, label in enumerate(classes)}
     for axes, (title, found) in zip(figure.subplots(1, len(maps), squeeze=False)[0], maps.items(), strict=True):
         points, shades, count = np.array(found.points), [colours[label] for label in found.labels], found.sources
         axes.scatter(*points[:count].T, s=26, facecolors="none", edgecolors=shades[:count], linewidths=0.7)

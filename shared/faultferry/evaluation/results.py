@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from statistics import mean, stdev
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from faultferry.evaluation.options import Comparison, Mix
 from faultferry.models.results import Result
 from faultferry.options import MethodName
+
+Rounded = Annotated[float, AfterValidator(lambda value: round(value, 4))]
 
 
 class Variant(Result):
@@ -78,14 +80,14 @@ class Row(Result):
     mix: Mix
     non_private: bool
     runs: int
-    unadapted: float
-    accuracy: float
-    accuracy_spread: float | None
-    gain: float
-    macro_f1: float
-    macro_f1_spread: float | None
-    train_seconds: float
-    adapt_seconds: float
+    unadapted: Rounded
+    accuracy: Rounded
+    accuracy_spread: Rounded | None
+    gain: Rounded
+    macro_f1: Rounded
+    macro_f1_spread: Rounded | None
+    train_seconds: Rounded
+    adapt_seconds: Rounded
 
     @classmethod
     def of(cls, runs: Sequence[Measurement]) -> "Row":
