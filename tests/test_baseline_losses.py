@@ -66,7 +66,9 @@ def test_the_triplet_loss_takes_each_windows_hardest_triplet(pair, classes):
 
 
 def test_the_losses_agree_with_skada():
-    skada = pytest.importorskip("skada.deep")
+    pytest.importorskip("skorch")  # which skada.deep needs
+    import skada.deep as skada
+
     rng = np.random.default_rng(0)
     source, target = torch.tensor(rng.normal(size=(9, 5))).float(), torch.tensor(rng.normal(1, 2, (6, 5))).float()
     both = torch.cat([source, target])

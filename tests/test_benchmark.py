@@ -143,6 +143,11 @@ def test_a_benchmark_resumes_and_grows_but_reuses_nothing_for_other_data(tmp_pat
     assert steps(protocol={"window": 64, "windows": 24}) == 2
 
 
+def test_domains_may_spell_a_class_differently(tmp_path):
+    domains = {"a": tones(0), "b": tones(1, ("Healthy", "JAM", "spall"))}
+    assert compare(tmp_path, domains, methods=["guarded"], tuning={}).summary()[0].accuracy > 0.9
+
+
 def test_the_plan_holds_every_ordered_pair_and_each_swept_value():
     options = {"methods": ["sfuda", "dan"], "seeds": [0, 1], "sweeps": ["label-weight=0", "learning_rate=0.001"]}
     trials = plan(dict.fromkeys("abc", tones(0)), Comparison.parse(**options, tuning={"information_weight": 1}))

@@ -5,19 +5,20 @@ from collections.abc import Sequence
 from faultferry.errors import RecordingError, map_all
 from faultferry.methods.training_set import TrainingSet, required_label
 from faultferry.models.manifest import Manifest
+from faultferry.recordings.names import key
 from faultferry.recordings.recording import Recording, Samples
 
 
 def source_set(recordings: Sequence[Recording], manifest: Manifest) -> TrainingSet:
     """In the model's classes, channels and rate. Needs no torch, so a site can check a request with it."""
     labels = map_all(required_label, recordings)
-    classes = {label.casefold(): label for label in manifest.classes}
-    if {label.casefold() for label in labels} != set(classes):
+    classes = {key(label): label for label in manifest.classes}
+    if {key(label) for label in labels} != set(classes):
         raise RecordingError(
             f"The source recordings hold {', '.join(sorted(set(labels))) or 'nothing'}. "
             f"Give recordings of the model's classes, and no others: {', '.join(manifest.classes)}."
         )
     signals: dict[str, list[Samples]] = {label: [] for label in manifest.classes}
     for label, signal in zip(labels, manifest.layout.conform(recordings), strict=True):
-        signals[classes[label.casefold()]].append(signal)
+        signals[classes[key(label)]].append(signal)
     return TrainingSet(manifest.layout, manifest.healthy, signals)

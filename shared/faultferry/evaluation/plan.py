@@ -9,6 +9,7 @@ from faultferry.evaluation.options import Comparison
 from faultferry.evaluation.results import Trial, Variant
 from faultferry.methods.training_set import required_label
 from faultferry.options import Tuning
+from faultferry.recordings.names import key
 from faultferry.recordings.recording import Recording
 
 Domains = Mapping[str, list[Recording]]
@@ -34,7 +35,7 @@ def _pairs(names: list[str], tasks: Sequence[str]) -> list[tuple[str, str]]:
 
 
 def _check_classes(domains: Domains) -> None:
-    classes = {name: set(map(required_label, recordings)) for name, recordings in domains.items()}
+    classes = {name: {key(required_label(r)) for r in recordings} for name, recordings in domains.items()}
     for name, own in classes.items():
         if missing := set().union(*classes.values()) - own:
             raise RecordingError(

@@ -16,7 +16,7 @@ from faultferry.recordings.recording import Recording
 
 
 def fingerprint(recordings: Sequence[Recording]) -> str:
-    return _digest(sorted((r.label, r.rate, hashlib.sha256(r.samples.data).hexdigest()) for r in recordings))
+    return _digest(sorted((r.label, r.rate, hashlib.sha256(r.samples.tobytes()).hexdigest()) for r in recordings))
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from faultferry.evaluation.options import Mix, Protocol
 from faultferry.methods.training_set import TrainingSet, required_label
 from faultferry.options import TrainOptions
 from faultferry.recordings.layout import Layout
+from faultferry.recordings.names import key
 from faultferry.recordings.recording import Recording, Samples
 
 PAPER_WINDOWS_A_CLASS = 150
@@ -50,10 +51,10 @@ class Task:
 
     @classmethod
     def of(cls, source: Source, target: Sequence[Recording], protocol: Protocol, mix: Mix, seed: int) -> "Task":
-        layout = source.data.layout
+        layout, classes = source.data.layout, {key(label): label for label in source.data.signals}
         pools: Pools = {}
         for recording, signal in zip(target, layout.conform(target), strict=True):
-            pools.setdefault(required_label(recording), []).append(signal)
+            pools.setdefault(classes[key(required_label(recording))], []).append(signal)
         kept, held = _split(pools, layout, protocol, seed)
         if short := [label for label in pools if not (kept[label] and held[label])]:
             raise RecordingError(
