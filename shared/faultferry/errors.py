@@ -16,6 +16,10 @@ class RecordingError(FaultFerryError):
     """Recordings cannot be read, or do not suit the task."""
 
 
+class TooLargeError(RecordingError):
+    """A file is past a stated limit."""
+
+
 class OptionError(FaultFerryError):
     """An option is unknown or out of range."""
 
@@ -34,16 +38,17 @@ class SiteError(FaultFerryError):
 
 def map_all(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """Apply `function` to every item, and report all the bad recordings at once."""
-    results, problems = [], []
+    results, problems, kind = [], [], RecordingError
     for item in items:
         try:
             results.append(function(item))
         except RecordingError as error:
             problems.append(str(error))
+            kind = TooLargeError if isinstance(error, TooLargeError) else kind
     if len(problems) > PROBLEMS_SHOWN:
         problems[PROBLEMS_SHOWN:] = [f"{len(problems) - PROBLEMS_SHOWN} more recordings have problems."]
     if problems:
-        raise RecordingError("\n".join(problems))
+        raise kind("\n".join(problems))
     return results
 
 

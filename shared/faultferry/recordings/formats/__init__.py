@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from faultferry.errors import RecordingError
+from faultferry.errors import RecordingError, TooLargeError
 from faultferry.recordings.formats.arrays import read_mat, read_npy, read_npz
 from faultferry.recordings.formats.instruments import read_lvm, read_tdms, read_uff, read_wav
 from faultferry.recordings.formats.parquet import read_parquet
 from faultferry.recordings.formats.text import read_text
 from faultferry.recordings.formats.workbook import read_workbook
+from faultferry.recordings.limits import OverLimit
 from faultferry.recordings.table import Table
 
 READERS: dict[str, Callable[[Path], list[Table]]] = {
@@ -33,6 +34,8 @@ def explaining_failure(name: str) -> Iterator[None]:
         yield
     except RecordingError:
         raise
+    except OverLimit as error:
+        raise TooLargeError(f"{name} cannot be read: {error}.") from error
     except ModuleNotFoundError as error:
         raise RecordingError(f"{name} needs {error.name}. Run: pip install 'faultferry[instruments]'") from error
     except Exception as error:
