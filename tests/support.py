@@ -11,6 +11,7 @@ from faultferry.cli.demo import FIELD, LAB
 from faultferry.recordings.options import ReadOptions
 from faultferry.recordings.simulator import RATE
 from faultferry.service.client import SourceClient, TargetClient
+from faultferry.service.schemas import AdaptationRequest
 
 __all__ = ["FIELD", "LAB"]
 READING = ReadOptions(rate=RATE)
@@ -39,6 +40,12 @@ def run(app, *arguments, status=0, stdin=None):
     result = CliRunner().invoke(app, [str(argument) for argument in arguments], input=stdin, catch_exceptions=False)
     assert result.exit_code == status, result.output
     return result
+
+
+def adapt(target, asset, **options):
+    """Run a job at a target site, and give the model that it made."""
+    job = target.client.adapt(AdaptationRequest(asset=asset, **options))
+    return target.client.asset_model(asset, target.client.wait(job.id))
 
 
 def unlabelled(recordings):

@@ -10,7 +10,7 @@ from faultferry.models.file import ModelFile
 from faultferry.recordings.reading import find_files
 from faultferry.service.invitation import Invitation
 from faultferry.service.schemas import AdaptationRequest
-from support import READING
+from support import READING, adapt
 
 KEY = Ed25519PrivateKey.generate()
 
@@ -91,28 +91,11 @@ def test_a_cut_invitation_is_explained(target, source, published, name):
     assert Invitation.decode(invitation).token not in target.http.get("/v1/sources").text
 
 
-def test_only_a_trusted_model_becomes_active_and_any_can_be_chosen(target, asset, folders):
-    def adapt():
-        return target.client.asset_model(
-            asset, target.client.wait(target.client.adapt(AdaptationRequest(asset=asset)).id)
-        )
-
-    target.client.upload(asset, find_files(folders / "field" / "jam"), READING)
-    one_state = adapt()
-    assert (one_state.report.outcome, one_state.report.trusted, one_state.active) == ("kept", False, False)
-    target.client.upload(asset, find_files(folders / "field"), READING)
-    every_state = adapt()
-    assert (every_state.report.trusted, every_state.active) == (True, True)
-    target.client.activate(asset, 1)
-    assert target.client.diagnose(asset, find_files(folders / "field" / "jam"), READING).model == 1
-
-
 def test_labels_count_only_as_anchors(target, asset, folders):
     files = find_files(folders / "field")
     target.client.upload(asset, files, READING)
     target.client.upload(asset, [], READING, anchors=files[:2])
-    number = target.client.wait(target.client.adapt(AdaptationRequest(asset=asset)).id)
-    assert target.client.asset_model(asset, number).report.anchors == 2
+    assert adapt(target, asset).report.anchors == 2
     with pytest.raises(SiteError, match='label "rust"'):
         target.client.upload(asset, [], READING, anchors=[replace(files[5], label="rust")])
 

@@ -89,9 +89,15 @@ def test_the_demo_shows_a_real_shift_on_data_that_it_calls_simulated(tmp_path):
 
 
 @pytest.mark.usefixtures("pulled")
-def test_the_demo_runs_on_given_folders_and_running_sites(source, target, folders, tmp_path):
+def test_the_demo_runs_on_running_sites_and_on_files_that_split(source, target, folders, tmp_path):
     sites = ["--source-site", source.url, source.home / "admin.token"]
     sites += ["--target-site", target.url, target.home / "admin.token"]
-    output = demo("--source", folders / "lab", "--target", folders / "field", "--rate", 500, *sites, folder=tmp_path)
+    manifest = ["file,label"]
+    for file in find_files(folders / "field"):
+        header, *rows = file.path.read_text().splitlines()
+        (tmp_path / f"{len(manifest)}.csv").write_text("\n".join([header, *rows, "nan,nan,nan,nan", *rows]))
+        manifest.append(f"{len(manifest)}.csv,{file.label}")
+    (tmp_path / "manifest.csv").write_text("\n".join(manifest))
+    output = demo("--source", folders / "lab", "--target", "manifest.csv", "--rate", 500, *sites, folder=tmp_path)
     assert "with 0 anchors" in output
     assert accuracies(output)[1] > 90

@@ -70,11 +70,8 @@ class TrainOptions(Schedule):
     device: Device = "auto"
 
 
-class MethodOptions(Tuning):
+class AdaptOptions(Tuning):
     method: MethodName | None = Field(None, description="By default, the method that trained the model.")
     seed: Seed = 0
     device: Device = "auto"
-
-
-class AdaptOptions(MethodOptions):
     non_private: bool = Field(False, description="Acknowledge that the method trains on the source's own recordings.")

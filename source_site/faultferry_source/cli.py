@@ -1,15 +1,14 @@
 """The `faultferry-source` command."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-from faultferry.cli.arguments import files_under
+from faultferry.cli.arguments import Label, labelled_files
 from faultferry.cli.commands import command, new_app
 from faultferry.cli.output import progress_bar
-from faultferry.cli.site_commands import Wait, add_job_commands
+from faultferry.cli.site_commands import Wait, add_shared_commands
 from faultferry.options import TrainOptions
 from faultferry.recordings.options import ReadOptions
 from faultferry.service import schemas
@@ -46,12 +45,11 @@ def upload(
     reading: ReadOptions,
     dataset: str,
     paths: list[Path],
-    label: Annotated[str | None, Option(help="The class of all these files, in place of folder names.")] = None,
+    label: Label = None,
 ) -> schemas.Upload:
     """Store labelled recordings, from folders laid out as <label>/<files> or from manifests."""
-    files = [replace(file, label=label or file.label) for file in files_under(paths)]
     with progress_bar("Uploading") as progress:
-        return site.upload(dataset, files, reading, progress)
+        return site.upload(dataset, labelled_files(paths, label), reading, progress)
 
 
 @command(app)
@@ -110,4 +108,4 @@ def partners(site: SourceClient) -> list[schemas.Partner]:
     return site.partners()
 
 
-add_job_commands(app, SourceClient)
+add_shared_commands(app, SourceClient)

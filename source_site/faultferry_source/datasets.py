@@ -3,29 +3,20 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Form
-from pydantic import Field
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from faultferry.errors import map_all
-from faultferry.methods.training_set import required_label
 from faultferry.options import MIN_WINDOW
 from faultferry.recordings.layout import Layout
-from faultferry.service import recordings, schemas
+from faultferry.service import schemas
 from faultferry.service.database import insert_new, one
-from faultferry.service.dependencies import ADMINISTRATOR_ONLY, Paging, PathNumber, ThisSite, Transaction
+from faultferry.service.dependencies import ADMINISTRATOR_ONLY, Audit, Paging, PathNumber, ThisSite, Transaction
+from faultferry.service.recordings import Shelf
 from faultferry.service.tables import RecordingRow
-from faultferry.service.uploads import FilesForm
+from faultferry.service.uploads import LabelledFiles
 from faultferry_source.tables import DatasetRow
 
 router = APIRouter(prefix="/datasets", tags=["datasets"], dependencies=ADMINISTRATOR_ONLY)
-
-
-class LabelledFiles(FilesForm):
-    label: list[str] = Field(
-        [],
-        description="One for all the files, or one for each in order. A zip or a label column needs none.",
-    )
 
 
 def find_dataset(session: Session, name: str) -> DatasetRow:
@@ -33,9 +24,10 @@ def find_dataset(session: Session, name: str) -> DatasetRow:
 
 
 @router.post("", status_code=201)
-def create_dataset(session: Transaction, new: schemas.NewDataset) -> schemas.Dataset:
+def create_dataset(session: Transaction, audit: Audit, new: schemas.NewDataset) -> schemas.Dataset:
     session.add(dataset := DatasetRow(name=new.name))
     insert_new(session, f'There is already a dataset "{new.name}". Upload to it, or choose another name.')
+    audit.add("created", f"dataset {new.name}")
     return _describe(session, dataset)
 
 
@@ -51,30 +43,35 @@ def get_dataset(session: Transaction, name: str) -> schemas.Dataset:
 
 @router.post("/{name}/recordings", status_code=201)
 def upload_recordings(
-    site: ThisSite, session: Transaction, name: str, form: Annotated[LabelledFiles, Form()]
+    site: ThisSite, session: Transaction, audit: Audit, name: str, form: Annotated[LabelledFiles, Form()]
 ) -> schemas.Upload:
     """Stores all the files or none."""
-    dataset = find_dataset(session, name)
-    uploaded = form.read([label or schemas.OWN_LABELS for label in form.label or [""]])
-    map_all(required_label, uploaded)
-    first = session.scalar(recordings.recordings_of(dataset.id).limit(1)) or uploaded[0]
-    Layout(tuple(first.channels), min(recording.rate for recording in uploaded), MIN_WINDOW, first.units).conform(
-        uploaded
-    )
-    return recordings.store_recordings(site, session, dataset.id, uploaded, form.notes)
+    shelf = Shelf(site, session, find_dataset(session, name))
+    uploaded = form.read_labelled()
+    first = session.scalar(shelf.query.limit(1)) or uploaded[0]
+    slowest = min(recording.rate for recording in uploaded)
+    Layout(tuple(first.channels), slowest, MIN_WINDOW, first.units).conform(uploaded)
+    upload = shelf.store(uploaded, form.notes)
+    audit.add("uploaded", f"dataset {name}", f"{len(uploaded)} recordings")
+    return upload
 
 
 @router.get("/{name}/recordings")
-def list_recordings(session: Transaction, name: str, paging: Paging) -> schemas.Page[schemas.StoredRecording]:
+def list_recordings(
+    site: ThisSite, session: Transaction, name: str, paging: Paging
+) -> schemas.Page[schemas.StoredRecording]:
     """Names and sizes only."""
-    return paging.page(session, recordings.recordings_of(find_dataset(session, name).id), recordings.describe)
+    shelf = Shelf(site, session, find_dataset(session, name))
+    return paging.page(session, shelf.query, schemas.StoredRecording.model_validate)
 
 
 @router.delete("/{name}/recordings/{recording_id}")
 def remove_recording(
-    site: ThisSite, session: Transaction, name: str, recording_id: PathNumber
+    site: ThisSite, session: Transaction, audit: Audit, name: str, recording_id: PathNumber
 ) -> schemas.StoredRecording:
-    return recordings.remove_recording(site, session, find_dataset(session, name).id, recording_id)
+    removed = Shelf(site, session, find_dataset(session, name)).remove(recording_id)
+    audit.add("deleted", f"recording {recording_id} of dataset {name}")
+    return removed
 
 
 def _describe(session: Session, dataset: DatasetRow) -> schemas.Dataset:

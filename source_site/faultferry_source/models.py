@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 from faultferry.models.manifest import Manifest
 from faultferry.service import schemas
 from faultferry.service.database import one
-from faultferry.service.dependencies import ADMINISTRATOR_ONLY, Caller, Paging, PathNumber, ThisSite, Transaction
+from faultferry.service.dependencies import ADMINISTRATOR_ONLY, Audit, Caller, Paging, PathNumber, ThisSite, Transaction
 from faultferry.service.tables import TokenRow
 from faultferry_source.signing import signing_key
 from faultferry_source.tables import VersionRow
@@ -33,21 +33,25 @@ def get_version(session: Transaction, caller: Caller, name: str, version: PathNu
 
 @router.post("/{name}/versions/{version}/publish", dependencies=ADMINISTRATOR_ONLY)
 def publish_version(
-    site: ThisSite, session: Transaction, caller: Caller, name: str, version: PathNumber
+    site: ThisSite, session: Transaction, audit: Audit, caller: Caller, name: str, version: PathNumber
 ) -> schemas.ModelVersion:
     """Signs the version, and lets the partners invited to this model pull it."""
     row = _find(session, caller, name, version)
     if not row.published:
         site.store_model(site.model_file(row.digest).signed(signing_key(site)))
         row.published = True
+        audit.add("published", f"{name} version {version}", f"digest {row.digest}")
     return _describe(row)
 
 
 @router.get("/{name}/versions/{version}/weights", response_class=Response)
-def get_weights(site: ThisSite, session: Transaction, caller: Caller, name: str, version: PathNumber) -> Response:
+def get_weights(
+    site: ThisSite, session: Transaction, audit: Audit, caller: Caller, name: str, version: PathNumber
+) -> Response:
     """The safetensors file."""
-    content = site.models.get(_find(session, caller, name, version).digest)
-    return Response(content, media_type="application/octet-stream")
+    row = _find(session, caller, name, version)
+    audit.add("pulled", f"{name} version {version}", f"digest {row.digest}")
+    return Response(site.models.get(row.digest), media_type="application/octet-stream")
 
 
 def _visible_to(caller: TokenRow) -> Select[VersionRow]:

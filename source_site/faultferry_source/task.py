@@ -8,7 +8,8 @@ from sqlalchemy.orm import Session
 from faultferry.api import train
 from faultferry.options import TrainOptions
 from faultferry.progress import Progress
-from faultferry.service.recordings import load_recordings
+from faultferry.service.audit import AuditLog
+from faultferry.service.recordings import Shelf
 from faultferry.service.schemas import TrainingRequest
 from faultferry.service.site import Site
 from faultferry.service.worker import Store
@@ -20,10 +21,10 @@ def train_version(site: Site, body: dict[str, Any], progress: Progress) -> Store
     request = TrainingRequest.model_validate(body)
     with site.sessions() as session:
         dataset = find_dataset(session, request.dataset)
-        recordings = load_recordings(site, session, dataset.id)
+        recordings = Shelf(site, session, dataset).load()
     model = train(recordings, progress=progress, **request.model_dump(include=set(TrainOptions.model_fields)))
 
-    def store(session: Session) -> int:
+    def store(session: Session, audit: AuditLog) -> int:
         name = request.model or request.dataset
         version = (session.scalar(select(func.max(VersionRow.version)).filter_by(name=name)) or 0) + 1
         model.manifest = model.manifest.model_copy(update={"name": name, "version": version})
@@ -33,6 +34,7 @@ def train_version(site: Site, body: dict[str, Any], progress: Progress) -> Store
                 dataset_id=dataset.id, name=name, version=version, digest=file.digest, manifest=file.manifest_json
             )
         )
+        audit.add("trained", f"{name} version {version}", f"on dataset {dataset.name}, digest {file.digest}")
         return version
 
     return store

@@ -4,8 +4,8 @@ from fastapi import APIRouter
 
 from faultferry.methods.training_set import TrainingSet
 from faultferry.service import jobs, schemas
-from faultferry.service.dependencies import ADMINISTRATOR_ONLY, ThisSite, Transaction
-from faultferry.service.recordings import load_recordings
+from faultferry.service.dependencies import ADMINISTRATOR_ONLY, Audit, ThisSite, Transaction
+from faultferry.service.recordings import Shelf
 from faultferry_source.datasets import find_dataset
 
 router = APIRouter(prefix="/jobs", tags=["jobs"], dependencies=ADMINISTRATOR_ONLY)
@@ -13,11 +13,15 @@ router = APIRouter(prefix="/jobs", tags=["jobs"], dependencies=ADMINISTRATOR_ONL
 
 @router.post("", status_code=202)
 def start_training(
-    site: ThisSite, session: Transaction, request: schemas.TrainingRequest, idempotency_key: jobs.IdempotencyKey = None
+    site: ThisSite,
+    session: Transaction,
+    audit: Audit,
+    request: schemas.TrainingRequest,
+    idempotency_key: jobs.IdempotencyKey = None,
 ) -> schemas.Job:
     """The job's result is the number of a new, private version of the model."""
 
     def check() -> None:
-        TrainingSet.of(load_recordings(site, session, find_dataset(session, request.dataset).id), request)
+        TrainingSet.of(Shelf(site, session, find_dataset(session, request.dataset)).load(), request)
 
-    return jobs.submit(site, session, request.model or request.dataset, request, idempotency_key, check)
+    return jobs.submit(site, audit, request.model or request.dataset, request, idempotency_key, check)

@@ -1,42 +1,74 @@
 """Starting an adaptation job."""
 
+from typing import NamedTuple, get_args
+
 from fastapi import APIRouter
 from sqlalchemy.orm import Session
 
-from faultferry.errors import RecordingError
+from faultferry.baselines.source import source_set
+from faultferry.errors import OptionError, RecordingError
 from faultferry.models.manifest import Manifest
+from faultferry.options import BaselineName
 from faultferry.recordings.recording import Recording
 from faultferry.service import jobs, schemas
-from faultferry.service.dependencies import ADMINISTRATOR_ONLY, ThisSite, Transaction
-from faultferry.service.recordings import load_recordings
+from faultferry.service.dependencies import ADMINISTRATOR_ONLY, Audit, ThisSite, Transaction
+from faultferry.service.recordings import Shelf
 from faultferry.service.site import Site
 from faultferry_target.assets import find_asset
 from faultferry_target.pulled import find_pulled
-from faultferry_target.tables import PulledRow
+from faultferry_target.tables import AssetRow, PulledRow
 
 router = APIRouter(prefix="/jobs", tags=["jobs"], dependencies=ADMINISTRATOR_ONLY)
 
 
-def inputs_of(site: Site, session: Session, request: schemas.AdaptationRequest) -> tuple[PulledRow, list[Recording]]:
-    """The source model to start from, and the recordings to adapt on."""
+class Inputs(NamedTuple):
+    asset: AssetRow
+    pulled: PulledRow
+    recordings: list[Recording]
+    source: list[Recording] | None  # None for a private method
+
+
+def inputs_of(site: Site, session: Session, request: schemas.AdaptationRequest) -> Inputs:
+    """What a job works on, checked against the source model."""
     asset = find_asset(session, request.asset)
-    recordings = load_recordings(site, session, asset.id)
+    pulled = find_pulled(session, asset.model, asset.source.name, request.version)
+    manifest = Manifest.model_validate_json(pulled.manifest)
+    source = _source_recordings(Shelf(site, session, asset, "source"), manifest, request)
+    recordings = Shelf(site, session, asset).load()
     if not recordings:
         raise RecordingError(f'The asset "{asset.name}" has no recordings to adapt on. Upload some first.')
-    return find_pulled(session, asset.model, asset.source.name, request.version), recordings
+    manifest.layout.conform(recordings)
+    return Inputs(asset, pulled, recordings, source)
+
+
+def _source_recordings(shelf: Shelf, manifest: Manifest, request: schemas.AdaptationRequest) -> list[Recording] | None:
+    method = request.method or manifest.method
+    if method not in get_args(BaselineName):
+        if request.non_private:
+            raise OptionError(
+                f"The {method} method uses no source recordings. Leave out --non-private, or give --method one of: "
+                f"{', '.join(get_args(BaselineName))}."
+            )
+        return None
+    if not (request.non_private and (source := shelf.load())):
+        raise OptionError(
+            f"The {method} method is non-private: it trains on the source's own recordings. Store them with "
+            "`upload-source` and acknowledge that with --non-private (over REST, non_private), or use a private method."
+        )
+    source_set(source, manifest)
+    return source
 
 
 @router.post("", status_code=202)
 def start_adaptation(
     site: ThisSite,
     session: Transaction,
+    audit: Audit,
     request: schemas.AdaptationRequest,
     idempotency_key: jobs.IdempotencyKey = None,
 ) -> schemas.Job:
-    """The job's result is the number of the asset's new model, which becomes active if it is trusted."""
+    """The job's result is the number of the asset's new model.
 
-    def check() -> None:
-        pulled, recordings = inputs_of(site, session, request)
-        Manifest.model_validate_json(pulled.manifest).layout.conform(recordings)
-
-    return jobs.submit(site, session, request.asset, request, idempotency_key, check)
+    That becomes active if it is trusted, and would call no earlier fault or unfamiliar recording healthy.
+    """
+    return jobs.submit(site, audit, request.asset, request, idempotency_key, lambda: inputs_of(site, session, request))

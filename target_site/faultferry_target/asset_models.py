@@ -6,8 +6,9 @@ from sqlalchemy.orm import Session
 
 from faultferry.models.manifest import Manifest
 from faultferry.service import schemas
+from faultferry.service.audit import AuditLog
 from faultferry.service.database import one
-from faultferry.service.dependencies import ADMINISTRATOR_ONLY, Paging, PathNumber, Transaction
+from faultferry.service.dependencies import ADMINISTRATOR_ONLY, Audit, Paging, PathNumber, Transaction
 from faultferry_target.assets import find_asset
 from faultferry_target.tables import AssetModelRow
 
@@ -19,6 +20,14 @@ def find_asset_model(session: Session, name: str, number: int | None) -> AssetMo
     asset = find_asset(session, name)
     query = select(AssetModelRow).filter_by(asset=asset, number=number or asset.active_model)
     return one(session, query, f'The asset "{name}" has no model {number}. List its models to see their numbers.')
+
+
+def activate(row: AssetModelRow, audit: AuditLog) -> None:
+    row.asset.active_model, row.waiting = row.number, None
+    non_private = Manifest.model_validate_json(row.manifest).non_private
+    audit.add(
+        "activated", f"model {row.number} of asset {row.asset.name}", f"digest {row.digest}", non_private=non_private
+    )
 
 
 @router.get("")
@@ -34,10 +43,10 @@ def get_asset_model(session: Transaction, name: str, number: PathNumber) -> sche
 
 
 @router.post("/{number}/activate")
-def activate_asset_model(session: Transaction, name: str, number: PathNumber) -> schemas.AssetModel:
+def activate_asset_model(session: Transaction, audit: Audit, name: str, number: PathNumber) -> schemas.AssetModel:
     """Diagnoses use this model from now on. Activating an earlier one rolls back."""
     row = find_asset_model(session, name, number)
-    row.asset.active_model = number
+    activate(row, audit)
     return _describe(row)
 
 
@@ -48,5 +57,6 @@ def _describe(row: AssetModelRow) -> schemas.AssetModel:
         source_version=row.pulled.version,
         digest=row.digest,
         active=row.number == row.asset.active_model,
+        waiting=row.waiting,
         report=Manifest.model_validate_json(row.manifest).report,
     )

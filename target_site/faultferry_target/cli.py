@@ -6,16 +6,18 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from faultferry.cli.arguments import Anchors, CsvOutput, anchor_files, files_under
+from faultferry.cli.arguments import Anchors, CsvOutput, Label, anchor_files, files_under, labelled_files
 from faultferry.cli.commands import command, new_app
 from faultferry.cli.output import progress_bar, write_csv
-from faultferry.cli.site_commands import Wait, add_job_commands
+from faultferry.cli.site_commands import Wait, add_shared_commands
 from faultferry.models.results import Diagnosis
 from faultferry.options import AdaptOptions
 from faultferry.recordings.options import ReadOptions
 from faultferry.service import schemas
 from faultferry.service.client import TargetClient
 from faultferry.service.settings import Settings
+
+OfSource = Annotated[bool, Option("--of-source", help="The recordings that upload-source stored.")]
 
 app = new_app("The operator's site: pull a model, adapt it to each asset, and diagnose.")
 
@@ -101,15 +103,26 @@ def upload(
 
 
 @command(app)
-def recordings(site: TargetClient, asset: str) -> list[schemas.StoredRecording]:
-    """List an asset's recordings."""
-    return site.recordings(asset)
+def upload_source(
+    site: TargetClient, reading: ReadOptions, asset: str, paths: list[Path], label: Label = None
+) -> schemas.Upload:
+    """Store the source's own labelled recordings, which only the non-private methods use."""
+    with progress_bar("Uploading") as progress:
+        return site.upload_source(asset, labelled_files(paths, label), reading, progress)
 
 
 @command(app)
-def remove_recording(site: TargetClient, asset: str, recording_id: int) -> schemas.StoredRecording:
+def recordings(site: TargetClient, asset: str, of_source: OfSource = False) -> list[schemas.StoredRecording]:
+    """List an asset's recordings."""
+    return site.recordings(asset, of_source=of_source)
+
+
+@command(app)
+def remove_recording(
+    site: TargetClient, asset: str, recording_id: int, of_source: OfSource = False
+) -> schemas.StoredRecording:
     """Delete one of an asset's recordings."""
-    return site.remove_recording(asset, recording_id)
+    return site.remove_recording(asset, recording_id, of_source=of_source)
 
 
 @command(app)
@@ -157,4 +170,13 @@ def diagnose(
     return diagnoses
 
 
-add_job_commands(app, TargetClient)
+@command(app)
+def diagnoses(site: TargetClient, asset: str, output: CsvOutput = None) -> list[schemas.StoredDiagnosis]:
+    """List the diagnoses that an asset's active models have made, oldest first."""
+    stored = site.diagnoses(asset)
+    if output:
+        write_csv(output, stored)
+    return stored
+
+
+add_shared_commands(app, TargetClient)

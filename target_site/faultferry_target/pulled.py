@@ -9,7 +9,7 @@ from faultferry.models.file import ModelFile
 from faultferry.models.manifest import Manifest
 from faultferry.service import schemas
 from faultferry.service.database import lock_for_writing, one
-from faultferry.service.dependencies import ADMINISTRATOR_ONLY, Paging, ThisSite, Transaction
+from faultferry.service.dependencies import ADMINISTRATOR_ONLY, Audit, Paging, ThisSite, Transaction
 from faultferry.service.invitation import public_key_from_hex
 from faultferry_target.sources import calling, find_source
 from faultferry_target.tables import PulledRow, SourceRow
@@ -31,7 +31,7 @@ def find_pulled(session: Session, name: str, source: str | None, version: int | 
 
 
 @router.post("/pull", status_code=201)
-def pull_model(site: ThisSite, session: Transaction, request: schemas.PullRequest) -> schemas.PulledModel:
+def pull_model(site: ThisSite, session: Transaction, audit: Audit, request: schemas.PullRequest) -> schemas.PulledModel:
     """Downloads a version, and keeps it only if its digest, signature, name and number are right."""
     source = find_source(session, request.source)
     with calling(source) as client:
@@ -47,6 +47,7 @@ def pull_model(site: ThisSite, session: Transaction, request: schemas.PullReques
     elif row.digest != file.digest:
         raise SiteError(409, f'Version {version} of "{request.name}" has changed since it was pulled. Tell its owner.')
     site.store_model(file)
+    audit.add("pulled", f"{row.name} version {version}", f"from {source.name}, digest {file.digest}")
     return _describe(row)
 
 

@@ -63,4 +63,4 @@ def list_offered_models(session: Transaction, name: str, paging: Paging) -> sche
 
 
 def _describe(source: SourceRow) -> schemas.Source:
-    return schemas.Source.model_validate(source, from_attributes=True)
+    return schemas.Source.model_validate(source)

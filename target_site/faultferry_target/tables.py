@@ -1,6 +1,8 @@
 """The target site's own tables."""
 
-from sqlalchemy import ForeignKey, MetaData, UniqueConstraint
+from typing import Any
+
+from sqlalchemy import JSON, ForeignKey, MetaData, UniqueConstraint
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
 from faultferry.service.tables import NAMING, Columns
@@ -51,5 +53,14 @@ class AssetModelRow(Base):
     number: Mapped[int]
     digest: Mapped[str]
     manifest: Mapped[str]
+    waiting: Mapped[str | None]
     asset: Mapped[AssetRow] = relationship()
     pulled: Mapped[PulledRow] = relationship()
+
+
+class DiagnosisRow(Base):
+    __tablename__ = "diagnoses"
+
+    asset_id: Mapped[int] = mapped_column(ForeignKey("assets.id"))
+    model: Mapped[int]
+    diagnosis: Mapped[dict[str, Any]] = mapped_column(JSON)

@@ -8,11 +8,14 @@ from sqlalchemy.orm import Session
 from faultferry.api import adapt
 from faultferry.options import AdaptOptions
 from faultferry.progress import Progress
+from faultferry.service.audit import AuditLog
+from faultferry.service.database import still_there
 from faultferry.service.schemas import AdaptationRequest
 from faultferry.service.site import Site
 from faultferry.service.worker import Store
+from faultferry_target.activation import Review
 from faultferry_target.adaptation import inputs_of
-from faultferry_target.assets import find_asset
+from faultferry_target.asset_models import activate
 from faultferry_target.loading import load_model
 from faultferry_target.tables import AssetModelRow
 
@@ -20,21 +23,31 @@ from faultferry_target.tables import AssetModelRow
 def adapt_asset(site: Site, body: dict[str, Any], progress: Progress) -> Store:
     request = AdaptationRequest.model_validate(body)
     with site.sessions() as session:
-        pulled, recordings = inputs_of(site, session, request)
+        asset, pulled, recordings, source = inputs_of(site, session, request)
     options = request.model_dump(include=set(AdaptOptions.model_fields))
-    model = adapt(load_model(site, pulled.digest), recordings, progress=progress, **options)
+    model = adapt(load_model(site, pulled.digest), recordings, source=source, progress=progress, **options)
+    review = Review(site, asset, model)
+    with site.sessions() as session:
+        review.objection(session)  # so that only what is diagnosed from now on is left to do under the write lock
 
-    def store(session: Session) -> int:
-        asset = find_asset(session, request.asset)
+    def store(session: Session, audit: AuditLog) -> int:
+        still_there(session, asset)
         number = session.scalars(select(func.max(AssetModelRow.number)).filter_by(asset_id=asset.id)).one() + 1
         site.store_model(file := model.to_file())
-        session.add(
-            AssetModelRow(
-                asset=asset, pulled_id=pulled.id, number=number, digest=file.digest, manifest=file.manifest_json
-            )
+        row = AssetModelRow(
+            asset_id=asset.id,
+            pulled_id=pulled.id,
+            number=number,
+            digest=file.digest,
+            manifest=file.manifest_json,
+            waiting=review.objection(session),
         )
-        if model.report and model.report.trusted:
-            asset.active_model = number
+        session.add(row)
+        session.flush()
+        detail = f"by {model.manifest.method}, digest {file.digest}"
+        audit.add("adapted", f"model {number} of asset {asset.name}", detail, non_private=model.manifest.non_private)
+        if not row.waiting:
+            activate(row, audit)
         return number
 
     return store

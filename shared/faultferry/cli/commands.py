@@ -72,6 +72,10 @@ def _fields(kind: Any) -> dict[str, FieldInfo]:
 
 
 def _option(name: str, field: FieldInfo) -> inspect.Parameter:
+    if field.annotation is bool:
+        return _parameter(
+            name, bool | NoneType, typer.Option(f"--{name.replace('_', '-')}", help=field.description), None
+        )
     kinds = (field.annotation, *get_args(field.annotation))
     kind: Any = next((kind for kind in kinds if kind in (int, float, Path) or get_origin(kind) is Literal), str)
     default = "" if field.default is None else f" [default: {field.default}]"

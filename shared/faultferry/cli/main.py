@@ -16,12 +16,11 @@ from faultferry.cli.recording_commands import add_recording_commands
 from faultferry.errors import OptionError
 from faultferry.models.manifest import Manifest
 from faultferry.models.results import Diagnosis, Report
-from faultferry.options import AdaptOptions, MethodOptions, TrainOptions
+from faultferry.options import AdaptOptions, TrainOptions
 from faultferry.recordings.options import ReadOptions
 from faultferry.recordings.reading import find_files, read_files
 
 ModelOutput = Annotated[Path, Option("--output", "-o", help="The .safetensors file to write.")]
-NON_PRIVATE = AdaptOptions.model_fields["non_private"].description
 
 app = new_app("Train a fault classifier, and adapt it to another machine's unlabelled recordings.")
 command(app)(demo)
@@ -46,13 +45,12 @@ def train(
 @command(app)
 def adapt(
     reading: ReadOptions,
-    options: MethodOptions,
+    options: AdaptOptions,
     model: Path,
     data: Path,
     output: ModelOutput,
     anchors: Anchors = None,
     source: Annotated[Path | None, Option(help="The source's labelled recordings, for a non-private method.")] = None,
-    non_private: Annotated[bool, Option("--non-private", help=NON_PRIVATE)] = False,
 ) -> Report | None:
     """Adapt a model to recordings. Folder names are not taken as labels, except under --anchors."""
     _check_output(output)
@@ -62,9 +60,7 @@ def adapt(
     recordings = read_files(unlabelled + labelled, reading)
     shared = read_files(find_files(source), reading) if source else None
     with progress_bar("Adapting") as progress:
-        adapted = ff.adapt(
-            ff.load(model), recordings, source=shared, non_private=non_private, progress=progress, **dict(options)
-        )
+        adapted = ff.adapt(ff.load(model), recordings, source=shared, progress=progress, **dict(options))
     adapted.save(output)
     return adapted.report
 

@@ -4,15 +4,16 @@ from typing import Annotated
 
 from typer import Option, Typer
 
+from faultferry.cli import site_wording  # noqa: F401  # registers the words for what these commands return
 from faultferry.cli.commands import command
 from faultferry.cli.output import progress_bar
 from faultferry.service.client import Client
-from faultferry.service.schemas import Job
+from faultferry.service.schemas import AuditEntry, Job
 
 Wait = Annotated[bool, Option(help="Follow the job to its end. It goes on at the site either way.")]
 
 
-def add_job_commands(app: Typer, client: type[Client]) -> None:
+def add_shared_commands(app: Typer, client: type[Client]) -> None:
     @command(app, site=client)
     def jobs(site: Client) -> list[Job]:
         """List the jobs."""
@@ -29,3 +30,8 @@ def add_job_commands(app: Typer, client: type[Client]) -> None:
     def cancel(site: Client, job_id: str) -> Job:
         """Stop a job that is queued or running."""
         return site.cancel(job_id)
+
+    @command(app, site=client)
+    def audit(site: Client) -> list[AuditEntry]:
+        """List who did what, oldest first."""
+        return site.audit()

@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from faultferry.cli.output import progress_bar
-from faultferry.cli.wording import in_words
+from faultferry.cli.site_wording import in_words
 from faultferry.options import TrainOptions
 from faultferry.recordings.options import ReadOptions
 from faultferry.recordings.reading import RecordingFile
@@ -50,16 +50,25 @@ def tell_story(owner: SourceClient, operator: TargetClient, data: DemoData, opti
     print(f"\nWhat crossed between the sites: one file of {pulled.size:,} bytes, and no recording.")
     print(f"Diagnoses of {data.test_description}, whose labels the target site never saw:")
     for moment, model in {"before adapting": 1, "after adapting ": number}.items():
-        print(f"  {moment}  {_score(operator.diagnose(name, data.test, data.reading, model=model), data.test, pulled)}")
+        print(f"  {moment}  {_score(_diagnose_windows(operator, name, model, data), pulled)}")
 
 
 def _say(result: object) -> None:
     print(textwrap.indent(in_words(result), "  "), flush=True)
 
 
-def _score(result: schemas.Diagnoses, files: list[RecordingFile], pulled: schemas.PulledModel) -> str:
+def _diagnose_windows(operator: TargetClient, asset: str, model: int, data: DemoData) -> list[tuple[str | None, str]]:
+    """Each window's true and diagnosed class. A request holds one class, since a file may give several recordings."""
+    windows = []
+    for truth in dict.fromkeys(file.label for file in data.test):
+        files = [file for file in data.test if file.label == truth]
+        diagnoses = operator.diagnose(asset, files, data.reading, model=model).diagnoses
+        windows += [(truth, window.label) for diagnosis in diagnoses for window in diagnosis.timeline]
+    return windows
+
+
+def _score(windows: list[tuple[str | None, str]], pulled: schemas.PulledModel) -> str:
     classes = {label.casefold() for label in pulled.manifest.classes}
-    windows = [(file.label, w.label) for file, d in zip(files, result.diagnoses, strict=True) for w in d.timeline]
     if not any(truth and truth.casefold() in classes for truth, _ in windows):
         counts = Counter(label for _, label in windows).most_common()
         return ", ".join(f"{label} {count / len(windows):.0%}" for label, count in counts) + " (no labels to score by)"

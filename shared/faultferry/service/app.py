@@ -11,7 +11,8 @@ from fastapi_offline import FastAPIOffline
 from sqlalchemy import select
 
 from faultferry.errors import SiteError
-from faultferry.service import jobs
+from faultferry.service import administration, jobs
+from faultferry.service.body_limits import limit_bodies
 from faultferry.service.dependencies import Transaction
 from faultferry.service.problems import answer_with_problems, problem
 from faultferry.service.schemas import Problem
@@ -19,7 +20,6 @@ from faultferry.service.site import Site
 from faultferry.service.supervisor import Supervisor
 from faultferry.service.tokens import find_token
 
-MAX_REQUEST_BYTES = 8 * 2**30
 MAX_FILES = 10_000
 OPEN_PATHS = ("/healthz", "/readyz", "/docs", "/openapi.json")
 DOCS_ASSETS = "/docs/static"
@@ -44,14 +44,14 @@ def create_app(site: Site, routers: Sequence[APIRouter], task_name: str) -> Fast
         static_url=DOCS_ASSETS,
         swagger_ui_parameters={"validatorUrl": None},
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
-        max_body_size=MAX_REQUEST_BYTES,
-        form_limits={"max_files": MAX_FILES, "max_fields": MAX_FILES + 100},
+        form_limits={"max_files": MAX_FILES, "max_fields": 2 * MAX_FILES + 100, "max_part_size": 2**14},
     )
     app.state.site = site
+    app.add_middleware(limit_bodies)
     app.middleware("http")(_authenticate)
     answer_with_problems(app)
     app.include_router(health)
-    for router in (*routers, jobs.router):
+    for router in (*routers, jobs.router, administration.router):
         app.include_router(router, prefix="/v1", dependencies=[Depends(bearer)], responses={"4XX": {"model": Problem}})
     return app
 

@@ -13,8 +13,6 @@ from pydantic import BaseModel, ValidationError
 from faultferry.errors import SiteError
 from faultferry.models.file import MAX_MODEL_BYTES
 from faultferry.progress import Progress, silent, stretch
-from faultferry.recordings.formats import explaining_failure
-from faultferry.recordings.limits import check_bytes
 from faultferry.recordings.notes import tell
 from faultferry.recordings.options import Excerpt, ReadOptions
 from faultferry.recordings.reading import RecordingFile
@@ -85,6 +83,9 @@ class Client:
     def cancel(self, job_id: str) -> schemas.Job:
         return self._post(schemas.Job, "jobs", job_id, "cancel")
 
+    def audit(self) -> list[schemas.AuditEntry]:
+        return self._list(schemas.AuditEntry, "audit")
+
     def wait(self, job_id: str, progress: Progress = silent) -> int:
         """Follow a job to its end, and return the number of the model that it made."""
         while (job := self.job(job_id)).state in ("queued", "running"):
@@ -143,9 +144,10 @@ class Client:
             ("files", (file.name, _FileInTransit(file.path, stretch(progress, n / len(files), (n + 1) / len(files)))))
             for n, file in enumerate(files)
         ]
-        for file in files:
-            with explaining_failure(file.name):
-                check_bytes(file.path.stat().st_size)  # here, since a site sees the size only after the transfer
+        if (size := sum(file.path.stat().st_size for file in files)) > schemas.MAX_UPLOAD_BYTES:
+            # Here too, since a site learns the size of a streamed upload only as it arrives.
+            limit = f"the limit of {schemas.MAX_UPLOAD_BYTES >> 20:,} MiB"
+            raise SiteError(413, f"The files hold {size >> 20:,} MiB, which is over {limit}. Send less at a time.")
         if any(file.excerpt != Excerpt() for file in files):
             fields["excerpt"] = [file.excerpt.model_dump_json(exclude_none=True) for file in files]
         form = {key: value for key, value in (options.model_dump() | fields).items() if value is not None}
@@ -247,11 +249,19 @@ class TargetClient(Client):
         path = ("assets", asset, "recordings")
         return self._send_files(schemas.Upload, path, [*files, *anchors], options, progress, anchor=labels)
 
-    def recordings(self, asset: str) -> list[schemas.StoredRecording]:
-        return self._list(schemas.StoredRecording, "assets", asset, "recordings")
+    def recordings(self, asset: str, *, of_source: bool = False) -> list[schemas.StoredRecording]:
+        return self._list(schemas.StoredRecording, "assets", asset, "source-recordings" if of_source else "recordings")
 
-    def remove_recording(self, asset: str, recording_id: int) -> schemas.StoredRecording:
-        return self._call(schemas.StoredRecording, "DELETE", ("assets", asset, "recordings", recording_id))
+    def remove_recording(self, asset: str, recording_id: int, *, of_source: bool = False) -> schemas.StoredRecording:
+        path = ("assets", asset, "source-recordings" if of_source else "recordings", recording_id)
+        return self._call(schemas.StoredRecording, "DELETE", path)
+
+    def upload_source(
+        self, asset: str, files: Sequence[RecordingFile], options: ReadOptions, progress: Progress = silent
+    ) -> schemas.Upload:
+        """Store the source's own labelled recordings, for the non-private methods."""
+        path, labels = ("assets", asset, "source-recordings"), [file.label or "" for file in files]
+        return self._send_files(schemas.Upload, path, files, options, progress, label=labels)
 
     def adapt(self, request: schemas.AdaptationRequest) -> schemas.Job:
         return self._post(schemas.Job, "jobs", body=request)
@@ -276,3 +286,6 @@ class TargetClient(Client):
     ) -> schemas.Diagnoses:
         """Use the asset's active model, or the one with the number `model`."""
         return self._send_files(schemas.Diagnoses, ("assets", asset, "diagnose"), files, options, progress, model=model)
+
+    def diagnoses(self, asset: str) -> list[schemas.StoredDiagnosis]:
+        return self._list(schemas.StoredDiagnosis, "assets", asset, "diagnoses")

@@ -6,11 +6,12 @@ from typing import TypeVar
 
 from alembic import command
 from alembic.config import Config
-from sqlalchemy import URL, Engine, Select, create_engine, event, text
+from sqlalchemy import URL, Engine, Select, create_engine, event, select, text
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
 from faultferry.errors import SiteError
+from faultferry.service.tables import Columns
 
 Row = TypeVar("Row")
 MIGRATIONS = Path(__file__).parent / "migrations"
@@ -45,6 +46,12 @@ def migrate(engine: Engine, site_migrations: Path) -> None:
 def lock_for_writing(session: Session) -> None:
     """Start the transaction with the write lock, so that what it reads still holds when it commits."""
     session.execute(text("BEGIN IMMEDIATE"))
+
+
+def still_there(session: Session, row: Columns) -> None:
+    """For a dataset or an asset that was found before the write lock was taken."""
+    gone = "The dataset or asset was deleted in the meantime. Create it again."
+    one(session, select(type(row)).filter_by(id=row.id), gone)
 
 
 def one(session: Session, query: Select[Row], missing: str) -> Row:

@@ -1,4 +1,4 @@
-"""What routes ask for: the site, a transaction, the caller, and a page of a list."""
+"""What routes ask for: the site, a transaction, the caller, the audit log, and a page of a list."""
 
 from collections.abc import Callable, Iterator
 from typing import Annotated, TypeVar
@@ -9,6 +9,7 @@ from sqlalchemy import Select
 from sqlalchemy.orm import Session
 
 from faultferry.errors import SiteError
+from faultferry.service.audit import AuditLog
 from faultferry.service.schemas import Page
 from faultferry.service.site import Site
 from faultferry.service.tables import TokenRow
@@ -40,6 +41,13 @@ def _transaction(site: ThisSite) -> Iterator[Session]:
 
 # With this scope the commit comes before the response, so whatever is acknowledged is stored.
 Transaction = Annotated[Session, Depends(_transaction, scope="function")]
+
+
+async def _audit_log(session: Transaction, caller: Caller) -> AuditLog:
+    return AuditLog(session, caller.name)
+
+
+Audit = Annotated[AuditLog, Depends(_audit_log, scope="function")]
 
 
 async def _administrator(caller: Caller) -> None:

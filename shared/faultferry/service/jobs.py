@@ -12,8 +12,9 @@ from sqlalchemy.orm import Session
 
 from faultferry.errors import SiteError
 from faultferry.service import schemas
+from faultferry.service.audit import AuditLog
 from faultferry.service.database import lock_for_writing, one
-from faultferry.service.dependencies import ADMINISTRATOR_ONLY, Paging, Transaction
+from faultferry.service.dependencies import ADMINISTRATOR_ONLY, Audit, Paging, Transaction
 from faultferry.service.site import Site
 from faultferry.service.tables import JobRow
 from faultferry.service.worker import APPLICATION, APPLICATION_VERSION, QUEUE, UNFINISHED, WORKFLOW
@@ -24,14 +25,14 @@ router = APIRouter(prefix="/jobs", tags=["jobs"], dependencies=ADMINISTRATOR_ONL
 
 def submit(
     site: Site,
-    session: Session,
+    audit: AuditLog,
     subject: str,
     request: BaseModel,
     idempotency_key: str | None,
-    check: Callable[[], None],
+    check: Callable[[], object],
 ) -> schemas.Job:
     """Queue a job, unless `check` raises. The row and the DBOS workflow commit together."""
-    body = request.model_dump(mode="json")
+    session, body = audit.session, request.model_dump(mode="json")
     same_key = select(JobRow).filter_by(idempotency_key=idempotency_key)
     if not (idempotency_key and session.scalar(same_key)):
         check()
@@ -40,8 +41,11 @@ def submit(
         if earlier.request != body:
             raise SiteError(422, "This Idempotency-Key was used for another request. Use a new key.")
         return _describe(earlier)
-    job = JobRow(key=str(uuid.uuid4()), idempotency_key=idempotency_key or None, subject=subject, request=body)
+    job = JobRow(
+        key=str(uuid.uuid4()), idempotency_key=idempotency_key or None, actor=audit.actor, subject=subject, request=body
+    )
     session.add(job)
+    audit.add("queued", f"job {job.key}", f"for {subject}", non_private=body.get("non_private", False))
     session.flush()
     options = EnqueueOptions(
         workflow_name=WORKFLOW, queue_name=QUEUE, workflow_id=job.key, app_version=APPLICATION_VERSION
@@ -67,13 +71,14 @@ def get_job(session: Transaction, job_id: str) -> schemas.Job:
 
 
 @router.post("/{job_id}/cancel")
-def cancel_job(session: Transaction, job_id: str) -> schemas.Job:
+def cancel_job(session: Transaction, audit: Audit, job_id: str) -> schemas.Job:
     """A running job stops at its next report of progress, and stores nothing."""
     lock_for_writing(session)
     job = _find(session, job_id)
     if job.state not in (*UNFINISHED, "cancelled"):
         raise SiteError(409, f"Job {job_id} has already {job.state}, so there is nothing to cancel.")
     job.state = "cancelled"
+    audit.add("cancelled", f"job {job.key}")
     return _describe(job)
 
 

@@ -8,7 +8,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
-from faultferry.errors import FaultFerryError, SiteError, explain_invalid
+from faultferry.errors import FaultFerryError, SiteError, TooLargeError, explain_invalid
 from faultferry.service.schemas import Problem
 
 
@@ -26,6 +26,8 @@ async def _answer(_: Request, error: Exception) -> JSONResponse:
     match error:
         case SiteError():
             return problem(error.status, str(error))
+        case TooLargeError():
+            return problem(413, str(error))
         case FaultFerryError():
             return problem(422, str(error))
         case RequestValidationError():

@@ -2,60 +2,122 @@
 
 import hashlib
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
-from sqlalchemy import Select, select
+from sqlalchemy import Select, event, func, select
 from sqlalchemy.orm import Session
 
 from faultferry.errors import RecordingError
 from faultferry.recordings.names import key
 from faultferry.recordings.recording import Recording
 from faultferry.service import schemas
-from faultferry.service.database import lock_for_writing, one
+from faultferry.service.database import lock_for_writing, one, still_there
 from faultferry.service.site import Site
-from faultferry.service.tables import RecordingRow
+from faultferry.service.tables import Columns, Purpose, RecordingRow
 
 STORED_AS = "<f4"  # rows of samples, with no header
 
 
-def recordings_of(owner: int) -> Select[RecordingRow]:
-    return select(RecordingRow).filter_by(owner=owner).order_by(RecordingRow.id)
+@dataclass(frozen=True)
+class Shelf:
+    """The recordings that one dataset or asset has for one purpose."""
+
+    site: Site
+    session: Session
+    owner: Columns
+    purpose: Purpose = "learning"
+
+    @property
+    def query(self) -> Select[RecordingRow]:
+        return select(RecordingRow).filter_by(owner=self.owner.id, purpose=self.purpose).order_by(RecordingRow.id)
+
+    def count(self) -> int:
+        return self.session.scalars(self.query.with_only_columns(func.count(RecordingRow.id))).one()
+
+    def load(self) -> list[Recording]:
+        return [load_recording(self.site, row) for row in self.session.scalars(self.query)]
+
+    def store(self, recordings: Sequence[Recording], notes: list[str]) -> schemas.Upload:
+        """Store all or none. Samples that are already here are stored once, and may gain a label."""
+        digests = [_digest(recording) for recording in recordings]
+        rows = self._lock()
+        new: dict[str, Recording] = {}
+        for digest, recording in zip(digests, recordings, strict=True):
+            if digest in rows:
+                _merge(rows[digest], recording)
+            else:
+                new[digest], rows[digest] = recording, self._row(digest, recording)
+        for digest, recording in new.items():
+            self._put(rows[digest], recording)
+        self.session.flush()
+        added = [schemas.StoredRecording.model_validate(rows[digest]) for digest in new]
+        return schemas.Upload(added=added, already_stored=len(recordings) - len(new), notes=notes)
+
+    def store_latest(self, recordings: Sequence[Recording], most: int) -> None:
+        """Store these as the newest, and let go of the oldest beyond `most`."""
+        new = {_digest(recording): recording for recording in recordings[-most:]}
+        rows = self._lock()
+        older = [row for digest, row in rows.items() if digest not in new]
+        dropped = older[: max(0, len(older) + len(new) - most)]
+        delete_recordings(self.site, self.session, [*dropped, *(rows[digest] for digest in new if digest in rows)])
+        for digest, recording in new.items():
+            self._put(self._row(digest, recording), recording)
+
+    def remove(self, recording_id: int) -> schemas.StoredRecording:
+        missing = f"There is no recording {recording_id} here. List the recordings to see their ids."
+        self._lock()
+        row = one(self.session, self.query.filter_by(id=recording_id), missing)
+        delete_recordings(self.site, self.session, [row])
+        return schemas.StoredRecording.model_validate(row)
+
+    def _lock(self) -> dict[str, RecordingRow]:
+        """Take the write lock, and give the rows by digest."""
+        lock_for_writing(self.session)
+        still_there(self.session, self.owner)
+        return {row.digest: row for row in self.session.scalars(self.query)}
+
+    def _row(self, digest: str, recording: Recording) -> RecordingRow:
+        return RecordingRow(
+            owner=self.owner.id,
+            purpose=self.purpose,
+            digest=digest,
+            name=recording.name,
+            label=recording.label,
+            channels=list(recording.channels),
+            units=recording.units,
+            rate=recording.rate,
+            samples=len(recording),
+        )
+
+    def _put(self, row: RecordingRow, recording: Recording) -> None:
+        self.site.recordings.put(row.digest, recording.samples.astype(STORED_AS, copy=False).tobytes())
+        self.session.add(row)
 
 
-def describe(row: RecordingRow) -> schemas.StoredRecording:
-    return schemas.StoredRecording.model_validate(row, from_attributes=True)
+def load_recording(site: Site, row: RecordingRow) -> Recording:
+    samples = np.frombuffer(site.recordings.get(row.digest), STORED_AS).reshape(row.samples, -1)
+    return Recording(samples, row.rate, label=row.label, channels=row.channels, name=row.name, units=row.units)
 
 
-def store_recordings(
-    site: Site, session: Session, owner: int, recordings: Sequence[Recording], notes: list[str]
-) -> schemas.Upload:
-    """Store all or none. Samples that the owner already has are stored once, and may gain a label."""
-    digests = [hashlib.sha256(np.ascontiguousarray(recording.samples).data).hexdigest() for recording in recordings]
-    lock_for_writing(session)
-    rows = {row.digest: row for row in session.scalars(recordings_of(owner))}
-    new: dict[str, Recording] = {}
-    for digest, recording in zip(digests, recordings, strict=True):
-        if digest in rows:
-            _merge(rows[digest], recording)
-        else:
-            new[digest] = recording
-            rows[digest] = RecordingRow(
-                owner=owner,
-                digest=digest,
-                name=recording.name,
-                label=recording.label,
-                channels=list(recording.channels),
-                units=recording.units,
-                rate=recording.rate,
-                samples=len(recording),
-            )
-    for digest, recording in new.items():
-        site.recordings.put(digest, recording.samples.astype(STORED_AS, copy=False).tobytes())
-        session.add(rows[digest])
+def delete_recordings(site: Site, session: Session, rows: Sequence[RecordingRow]) -> None:
+    for row in rows:
+        session.delete(row)
     session.flush()
-    return schemas.Upload(
-        added=[describe(rows[digest]) for digest in new], already_stored=len(recordings) - len(new), notes=notes
-    )
+    if rows:
+        # Only after the commit, so that a crash cannot leave a row without its samples.
+        event.listen(session, "after_commit", lambda _: sweep_samples(site), once=True)
+
+
+def sweep_samples(site: Site) -> None:
+    """Delete the samples that no recording has."""
+    with site.sessions.begin() as session:
+        lock_for_writing(session)
+        site.recordings.keep_only(set(session.scalars(select(RecordingRow.digest))))
+
+
+def _digest(recording: Recording) -> str:
+    return hashlib.sha256(np.ascontiguousarray(recording.samples).data).hexdigest()
 
 
 def _merge(row: RecordingRow, recording: Recording) -> None:
@@ -70,28 +132,3 @@ def _merge(row: RecordingRow, recording: Recording) -> None:
             "Leave it out, or remove the other first."
         )
     row.label = row.label or recording.label
-
-
-def load_recordings(site: Site, session: Session, owner: int) -> list[Recording]:
-    return [
-        Recording(
-            np.frombuffer(site.recordings.get(row.digest), STORED_AS).reshape(row.samples, -1),
-            row.rate,
-            label=row.label,
-            channels=row.channels,
-            name=row.name,
-            units=row.units,
-        )
-        for row in session.scalars(recordings_of(owner))
-    ]
-
-
-def remove_recording(site: Site, session: Session, owner: int, recording_id: int) -> schemas.StoredRecording:
-    missing = f"There is no recording {recording_id} here. List the recordings to see their ids."
-    row = one(session, recordings_of(owner).filter_by(id=recording_id), missing)
-    session.delete(row)
-    session.commit()  # first, so that a crash cannot leave a row without its samples
-    lock_for_writing(session)
-    if not session.scalar(select(RecordingRow.id).filter_by(digest=row.digest).limit(1)):
-        site.recordings.delete(row.digest)
-    return describe(row)

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Generic, Literal, TypeVar
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from faultferry.models.manifest import Manifest
 from faultferry.models.results import Diagnosis, Report
@@ -15,6 +15,7 @@ Number = Annotated[int, Field(ge=1, lt=2**31)]
 Notes = Annotated[list[str], Field(description="What reading the files left out, and where it split them.")]
 JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
+MAX_UPLOAD_BYTES = 8 * 2**30
 OWN_LABELS = "*"  # in place of a label: take them from the file's label column, or from an archive's folders
 
 
@@ -42,7 +43,20 @@ class Job(BaseModel):
     created_at: datetime
 
 
-class StoredRecording(BaseModel):
+class FromRow(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+
+class AuditEntry(FromRow):
+    created_at: datetime
+    actor: str = Field(description="The name of the token that was used.")
+    action: str
+    subject: str
+    detail: str
+    non_private: bool = Field(description="The source's own recordings were involved.")
+
+
+class StoredRecording(FromRow):
     id: int
     name: str
     label: str | None
@@ -100,7 +114,7 @@ class NewSource(Options):
     invitation: str
 
 
-class Source(BaseModel):
+class Source(FromRow):
     name: str
     url: str
     public_key: str
@@ -146,6 +160,7 @@ class AssetModel(BaseModel):
     source_version: int
     digest: str
     active: bool
+    waiting: str | None = Field(description="Why it did not become active by itself. Null once it has been active.")
     report: Report | None = Field(description="Null for the source model as it was pulled.")
 
 
@@ -153,3 +168,8 @@ class Diagnoses(BaseModel):
     model: int = Field(description="The number of the asset's model that was used.")
     diagnoses: list[Diagnosis]
     notes: Notes = []
+
+
+class StoredDiagnosis(Diagnosis):
+    model: int = Field(description="The number of the asset's model that made it.")
+    created_at: datetime

@@ -14,6 +14,7 @@ from fastapi import FastAPI
 from faultferry.errors import FaultFerryError
 from faultferry.files import write_atomically
 from faultferry.service.database import migrate
+from faultferry.service.recordings import sweep_samples
 from faultferry.service.settings import ADDRESS_FILE, DEFAULT_PORTS, TOKEN_FILE, Settings, SiteKind
 from faultferry.service.site import Site
 from faultferry.service.tokens import ensure_admin_token
@@ -28,6 +29,7 @@ def run_site(kind: SiteKind, settings: Settings, migrations: Path, build_app: Ca
     migrate(site.engine, migrations)
     DBOS.migrate(site.engine.url.render_as_string())
     ensure_admin_token(site)
+    sweep_samples(site)  # in case a crash cut a deletion or an upload short
     _keep_uploads_in(site.home / ".uploads-in-progress")
     host = OWN_ADDRESS.get(settings.host, settings.host)
     address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"

@@ -1,5 +1,6 @@
 """A folder of files named by the digest of what they hold."""
 
+from collections.abc import Container
 from pathlib import Path
 
 from faultferry.files import write_atomically
@@ -16,5 +17,8 @@ class Storage:
     def get(self, digest: str) -> bytes:
         return (self._folder / digest).read_bytes()
 
-    def delete(self, digest: str) -> None:
-        (self._folder / digest).unlink(missing_ok=True)
+    def keep_only(self, digests: Container[str]) -> None:
+        """Call it under the database's write lock, as `put` is."""
+        for path in self._folder.iterdir():
+            if path.name not in digests:
+                path.unlink()

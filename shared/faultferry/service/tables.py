@@ -16,6 +16,8 @@ NAMING = {
     "ix": "ix_%(table_name)s_%(column_0_name)s",
 }
 Role = Literal["administrator", "partner"]
+# What a recording is kept for: to train or adapt on, as a non-private method's source, or to check new models on.
+Purpose = Literal["learning", "source", "diagnosed"]
 
 
 class UtcTime(TypeDecorator[datetime]):
@@ -54,6 +56,7 @@ class JobRow(Base):
 
     key: Mapped[str] = mapped_column(unique=True)  # the id that users and DBOS know it by
     idempotency_key: Mapped[str | None] = mapped_column(unique=True)
+    actor: Mapped[str]
     subject: Mapped[str]
     request: Mapped[dict[str, Any]] = mapped_column(JSON)
     state: Mapped[JobState] = mapped_column(String, default="queued")
@@ -65,9 +68,10 @@ class JobRow(Base):
 
 class RecordingRow(Base):
     __tablename__ = "recordings"
-    __table_args__ = (UniqueConstraint("owner", "digest"), {"sqlite_autoincrement": True})
+    __table_args__ = (UniqueConstraint("owner", "purpose", "digest"), {"sqlite_autoincrement": True})
 
     owner: Mapped[int]  # the id of a dataset at a source site, and of an asset at a target site
+    purpose: Mapped[Purpose] = mapped_column(String)
     digest: Mapped[str]  # of the samples, which storage keeps under it
     name: Mapped[str]
     label: Mapped[str | None]
@@ -75,3 +79,13 @@ class RecordingRow(Base):
     units: Mapped[dict[str, str]] = mapped_column(JSON)
     rate: Mapped[float]
     samples: Mapped[int]
+
+
+class AuditRow(Base):
+    __tablename__ = "audit"
+
+    actor: Mapped[str]
+    action: Mapped[str]
+    subject: Mapped[str]
+    detail: Mapped[str]
+    non_private: Mapped[bool]

@@ -9,7 +9,8 @@ from typing import TypeVar
 from fastapi import UploadFile
 from pydantic import Field, Json, PrivateAttr
 
-from faultferry.errors import SiteError
+from faultferry.errors import SiteError, map_all
+from faultferry.methods.training_set import required_label
 from faultferry.recordings.notes import collecting_into
 from faultferry.recordings.options import Excerpt, ReadOptions
 from faultferry.recordings.reading import RecordingFile, read_files
@@ -50,3 +51,14 @@ class FilesForm(ReadOptions):
         if len(items) not in (1, len(self.files)):
             raise SiteError(422, f"There are {len(items)} {what} for {len(self.files)} files. Give one, or one each.")
         return list(items) * (len(self.files) // len(items))
+
+
+class LabelledFiles(FilesForm):
+    label: list[str] = Field(
+        [], description="One for all the files, or one for each in order. A zip or a label column needs none."
+    )
+
+    def read_labelled(self) -> list[Recording]:
+        recordings = self.read([label or OWN_LABELS for label in self.label or [""]])
+        map_all(required_label, recordings)
+        return recordings

@@ -15,6 +15,7 @@ from sqlalchemy.orm import Session
 
 from faultferry.errors import FaultFerryError
 from faultferry.progress import Progress
+from faultferry.service.audit import AuditLog
 from faultferry.service.settings import SiteKind
 from faultferry.service.site import Site
 from faultferry.service.tables import JobRow
@@ -25,7 +26,7 @@ UNFINISHED = ("queued", "running")
 MAX_ATTEMPTS = 3
 
 # A task does the long work, and returns the step that stores its model and gives that model's number.
-Store = Callable[[Session], int]
+Store = Callable[[Session, AuditLog], int]
 Task = Callable[[Site, dict[str, Any], Progress], Store]
 
 log = logging.getLogger(__name__)
@@ -86,7 +87,7 @@ def run_job(site: Site, task: Task, key: str) -> None:
         store = task(site, job.request, report)
         with site.sessions.begin() as session:
             job = change(session, state="succeeded", progress=1)
-            job.result = store(session)
+            job.result = store(session, AuditLog(session, job.actor))
     except _Cancelled:
         return
     except Exception as error:

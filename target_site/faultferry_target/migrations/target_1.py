@@ -1,4 +1,4 @@
-"""Sources, pulled models, assets and their models."""
+"""Sources, pulled models, assets, their models and their diagnoses."""
 
 import sqlalchemy as sa
 
@@ -34,5 +34,12 @@ def upgrade() -> None:
         reference("asset_models", "pulled_id", "pulled_models"),
         required("number", sa.Integer),
         *(required(name, sa.String) for name in ("digest", "manifest")),
+        sa.Column("waiting", sa.String),
         unique("asset_models", "asset_id", "number"),
+    )
+    create_table(
+        "diagnoses",
+        reference("diagnoses", "asset_id", "assets"),
+        required("model", sa.Integer),
+        required("diagnosis", sa.JSON),
     )

@@ -1,4 +1,4 @@
-"""Tokens, jobs and recordings."""
+"""Tokens, jobs, recordings and the audit log."""
 
 import sqlalchemy as sa
 
@@ -22,6 +22,7 @@ def upgrade() -> None:
         "jobs",
         required("key", sa.String),
         sa.Column("idempotency_key", sa.String),
+        required("actor", sa.String),
         required("subject", sa.String),
         required("request", sa.JSON),
         required("state", sa.String),
@@ -35,6 +36,7 @@ def upgrade() -> None:
     create_table(
         "recordings",
         required("owner", sa.Integer),
+        required("purpose", sa.String),
         required("digest", sa.String),
         required("name", sa.String),
         sa.Column("label", sa.String),
@@ -42,6 +44,11 @@ def upgrade() -> None:
         required("units", sa.JSON),
         required("rate", sa.Double),
         required("samples", sa.Integer),
-        unique("recordings", "owner", "digest"),
+        unique("recordings", "owner", "purpose", "digest"),
         sqlite_autoincrement=True,
+    )
+    create_table(
+        "audit",
+        *(required(name, sa.String) for name in ("actor", "action", "subject", "detail")),
+        required("non_private", sa.Boolean),
     )

@@ -1,0 +1,37 @@
+"""The sites' results in words."""
+
+from faultferry.cli.wording import in_words
+from faultferry.recordings.notes import printable
+from faultferry.service import schemas
+
+__all__ = ["in_words"]
+
+
+@in_words.register
+def _version(version: schemas.ModelVersion) -> str:
+    state = "is signed and published" if version.published else "is private until you publish it"
+    return f"{version.name} version {version.version} {state}.\n{in_words(version.manifest.held_out)}"
+
+
+@in_words.register
+def _asset_model(model: schemas.AssetModel) -> str:
+    lines = [in_words(model.report) if model.report else "This is the source model, as it was pulled."]
+    if model.report and model.report.non_private:
+        lines.append("This model is non-private: it was made with the source's own recordings.")
+    lines.append(f"Model {model.number} of {model.asset} is {'active' if model.active else 'not active'}.")
+    if model.waiting:
+        lines.append(f"It waits for you. {printable(model.waiting)}")
+    if not model.active:
+        lines.append(f"To use it: activate {model.asset} {model.number}")
+    return "\n".join(lines)
+
+
+@in_words.register
+def _upload(upload: schemas.Upload) -> str:
+    again = f" {upload.already_stored} were already there." if upload.already_stored else ""
+    return f"Stored {len(upload.added)} recordings.{again}"
+
+
+@in_words.register
+def _invitation(partner: schemas.InvitedPartner) -> str:
+    return partner.invitation

@@ -1,0 +1,94 @@
+"""An asset's own recordings, and the source's that a non-private method needs."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Form
+from pydantic import Field
+from sqlalchemy.orm import Session
+
+from faultferry.methods.anchors import anchor_classes
+from faultferry.models.manifest import Manifest
+from faultferry.recordings.recording import Recording
+from faultferry.service import schemas
+from faultferry.service.dependencies import ADMINISTRATOR_ONLY, Audit, Paging, PathNumber, ThisSite, Transaction
+from faultferry.service.recordings import Shelf
+from faultferry.service.uploads import FilesForm, LabelledFiles
+from faultferry_target.assets import find_asset
+from faultferry_target.pulled import find_pulled
+from faultferry_target.tables import AssetRow
+
+router = APIRouter(prefix="/assets/{name}", tags=["assets"], dependencies=ADMINISTRATOR_ONLY)
+
+
+class AssetFiles(FilesForm):
+    anchor: list[str] = Field(
+        [],
+        description="The class, where it is known: one for all the files, or one for each. "
+        "* takes it from the label column, or from the folders in a zip.",
+    )
+
+
+@router.post("/recordings", status_code=201)
+def upload_recordings(
+    site: ThisSite, session: Transaction, audit: Audit, name: str, form: Annotated[AssetFiles, Form()]
+) -> schemas.Upload:
+    """Stores all the files or none. They must suit the asset's model. File and folder names are never labels."""
+    asset = find_asset(session, name)
+    uploaded = _suited(session, asset, form.read(form.anchor))
+    upload = Shelf(site, session, asset).store(uploaded, form.notes)
+    audit.add("uploaded", f"asset {name}", f"{len(uploaded)} recordings")
+    return upload
+
+
+@router.get("/recordings")
+def list_recordings(
+    site: ThisSite, session: Transaction, name: str, paging: Paging
+) -> schemas.Page[schemas.StoredRecording]:
+    shelf = Shelf(site, session, find_asset(session, name))
+    return paging.page(session, shelf.query, schemas.StoredRecording.model_validate)
+
+
+@router.delete("/recordings/{recording_id}")
+def remove_recording(
+    site: ThisSite, session: Transaction, audit: Audit, name: str, recording_id: PathNumber
+) -> schemas.StoredRecording:
+    removed = Shelf(site, session, find_asset(session, name)).remove(recording_id)
+    audit.add("deleted", f"recording {recording_id} of asset {name}")
+    return removed
+
+
+@router.post("/source-recordings", status_code=201)
+def upload_source_recordings(
+    site: ThisSite, session: Transaction, audit: Audit, name: str, form: Annotated[LabelledFiles, Form()]
+) -> schemas.Upload:
+    """Labelled recordings that the source's owner handed over. Only a non-private job uses them."""
+    asset = find_asset(session, name)
+    uploaded = _suited(session, asset, form.read_labelled())
+    upload = Shelf(site, session, asset, "source").store(uploaded, form.notes)
+    audit.add("uploaded", f"asset {name}", f"{len(uploaded)} source recordings", non_private=True)
+    return upload
+
+
+@router.get("/source-recordings")
+def list_source_recordings(
+    site: ThisSite, session: Transaction, name: str, paging: Paging
+) -> schemas.Page[schemas.StoredRecording]:
+    shelf = Shelf(site, session, find_asset(session, name), "source")
+    return paging.page(session, shelf.query, schemas.StoredRecording.model_validate)
+
+
+@router.delete("/source-recordings/{recording_id}")
+def remove_source_recording(
+    site: ThisSite, session: Transaction, audit: Audit, name: str, recording_id: PathNumber
+) -> schemas.StoredRecording:
+    removed = Shelf(site, session, find_asset(session, name), "source").remove(recording_id)
+    audit.add("deleted", f"source recording {recording_id} of asset {name}", non_private=True)
+    return removed
+
+
+def _suited(session: Session, asset: AssetRow, recordings: list[Recording]) -> list[Recording]:
+    """Refuse channels, rates and labels that the asset's model does not have."""
+    manifest = Manifest.model_validate_json(find_pulled(session, asset.model, asset.source.name).manifest)
+    manifest.layout.conform(recordings)
+    anchor_classes(recordings, manifest)
+    return recordings
