@@ -11,6 +11,6 @@ RUN pip install --constraint /src/constraints.txt '/src[instruments]'
 
 # A new volume takes its owner from the folder that it is mounted on.
 RUN useradd --create-home --uid 1000 faultferry \
-    && install --directory --owner faultferry --mode 700 /homes/source /homes/target
+    && install --directory --owner faultferry --mode 700 /homes/source /homes/target /hand-over/source /hand-over/target
 USER faultferry
 CMD ["faultferry", "demo"]

@@ -11,7 +11,9 @@ from faultferry.cli.demo import FIELD, LAB
 from faultferry.recordings.options import ReadOptions
 from faultferry.recordings.simulator import RATE
 from faultferry.service.client import SourceClient, TargetClient
+from faultferry.service.invitation import Invitation
 from faultferry.service.schemas import AdaptationRequest
+from faultferry.service.settings import Connection
 
 __all__ = ["FIELD", "LAB"]
 READING = ReadOptions(rate=RATE)
@@ -24,7 +26,7 @@ class Site:
         local.wait_until_listening()
         self.home, self.process = local.home, local.process
         self.url, self.token = (local.home / "address").read_text(), (local.home / "admin.token").read_text().strip()
-        self.client = {"source": SourceClient, "target": TargetClient}[local.kind](self.url, self.token)
+        self.client = {"source": SourceClient, "target": TargetClient}[local.kind].connect(Connection(home=local.home))
         self.http = self.http_with(self.token)
 
     def http_with(self, token):
@@ -46,6 +48,10 @@ def adapt(target, asset, **options):
     """Run a job at a target site, and give the model that it made."""
     job = target.client.adapt(AdaptationRequest(asset=asset, **options))
     return target.client.asset_model(asset, target.client.wait(job.id))
+
+
+def rerouted(invitation, **changes):
+    return Invitation(**dict(Invitation.decode(invitation)) | changes).encode()
 
 
 def unlabelled(recordings):

@@ -3,21 +3,75 @@ import stat
 
 import pytest
 
+from faultferry.errors import SiteError
 from faultferry.service.invitation import Invitation
+from faultferry_target.cli import app
+from support import run, wait_for
 
 HEALTH_CHECKS = {"/healthz", "/readyz"}
-
-
-def routes(site):
-    paths = site.http_with(None).get("/openapi.json").json()["paths"]
-    return [(method, path) for path in paths.keys() - HEALTH_CHECKS for method in paths[path]]
+ROLES = {"A": "administrator", "O": "operator", "R": "read-only", "D": "diagnose-only", "P": "partner"}
+BOTH = """
+    GET    audit A
+    GET    jobs AOR
+    POST   jobs AO
+    GET    jobs/{job_id} AOR
+    POST   jobs/{job_id}/cancel AO
+    GET    tokens A
+    POST   tokens A
+    DELETE tokens/{name} A
+"""
+WHO_MAY = {
+    "source": """
+        GET    datasets AOR
+        POST   datasets AO
+        GET    datasets/{name} AOR
+        DELETE datasets/{name} A
+        GET    datasets/{name}/recordings AOR
+        POST   datasets/{name}/recordings AO
+        DELETE datasets/{name}/recordings/{recording_id} AO
+        GET    models AORP
+        GET    models/{name} AORP
+        GET    models/{name}/versions/{version} AORP
+        POST   models/{name}/versions/{version}/publish A
+        POST   models/{name}/versions/{version}/withdraw A
+        GET    models/{name}/versions/{version}/weights AP
+        GET    partners A
+        POST   partners A
+        DELETE partners/{name} A
+    """,
+    "target": """
+        GET    sources AOR
+        POST   sources A
+        GET    sources/{name}/models AO
+        GET    models AOR
+        POST   models/pull AO
+        POST   models/import AO
+        GET    assets AOR
+        POST   assets AO
+        GET    assets/{name} AOR
+        DELETE assets/{name} A
+        GET    assets/{name}/recordings AOR
+        POST   assets/{name}/recordings AO
+        DELETE assets/{name}/recordings/{recording_id} AO
+        GET    assets/{name}/source-recordings AOR
+        POST   assets/{name}/source-recordings AO
+        DELETE assets/{name}/source-recordings/{recording_id} AO
+        GET    assets/{name}/models AOR
+        GET    assets/{name}/models/{number} AOR
+        POST   assets/{name}/models/{number}/activate AO
+        POST   assets/{name}/diagnose AOD
+        GET    assets/{name}/diagnoses AOR
+    """,
+}
 
 
 def statuses(site, token):
+    paths = site.http.get("/openapi.json").json()["paths"]
     with site.http_with(token) as http:
         return {
-            (method, path): http.request(method, re.sub(r"{\w+}", "1", path)).status_code
-            for method, path in routes(site)
+            (method.upper(), path.removeprefix("/v1/")): http.request(method, re.sub(r"{\w+}", "1", path)).status_code
+            for path in paths.keys() - HEALTH_CHECKS
+            for method in paths[path]
         }
 
 
@@ -28,10 +82,44 @@ def test_every_route_but_health_and_docs_needs_this_sites_token(source, target):
         assert {site.http_with(None).get(path).status_code for path in (*HEALTH_CHECKS, "/docs")} == {200}
 
 
-def test_a_partner_can_only_read_models(source, published, name):
-    token = Invitation.decode(source.client.invite(name, [published]).invitation).token
-    for (method, path), status in statuses(source, token).items():
-        assert (status != 403) == (method == "get" and path.startswith("/v1/models")), (method, path)
+@pytest.mark.parametrize(
+    ("kind", "letter"), [*(("source", each) for each in "AORP"), *(("target", each) for each in "AORD")]
+)
+def test_each_role_may_call_just_the_routes_in_the_table(request, published, name, kind, letter):
+    site = request.getfixturevalue(kind)
+    if ROLES[letter] == "partner":
+        token = Invitation.decode(site.client.invite(name, [published]).invitation).token
+    else:
+        token = site.client.create_token(name, ROLES[letter]).token
+    rows = [line.split() for line in (BOTH + WHO_MAY[kind]).splitlines() if line.strip()]
+    allowed = {route: status not in (401, 403) for route, status in statuses(site, token).items()}
+    assert allowed == {(method, path): letter in who for method, path, who in rows}
+
+
+def test_a_token_is_shown_once_and_can_be_revoked(target, name):
+    token = run(app, "create-token", name, "--role", "read-only", "--days", 1, "--home", target.home).stdout.strip()
+    assert target.http_with(token).get("/v1/assets").is_success
+    listed = run(app, "tokens", "--home", target.home).stdout
+    assert name in listed
+    assert token not in listed + target.http.get("/v1/audit?limit=1000").text
+    run(app, "revoke-token", name, "--home", target.home)
+    assert target.http_with(token).get("/v1/assets").status_code == 401
+    with pytest.raises(SiteError, match="lock you out"):
+        target.client.revoke_token("admin")
+
+
+def test_tokens_and_invitations_expire(source, published, name):
+    staff = source.client.create_token(name, "administrator", days=1e-6).token
+    partner = Invitation.decode(source.client.invite(f"{name}-2", [published], days=1e-6).invitation).token
+    with source.http_with(staff) as first, source.http_with(partner) as second:
+        wait_for(lambda: {http.get("/v1/models").status_code for http in (first, second)} == {401})
+
+
+def test_an_error_does_not_quote_a_malformed_token(target, tmp_path):
+    (tmp_path / "token").write_text(f"{target.token}\nand more")
+    error = run(app, "assets", "--url", target.url, "--token-file", tmp_path / "token", status=1).stderr
+    assert "not a token" in error
+    assert target.token not in error
 
 
 def test_the_docs_load_nothing_from_elsewhere(source):

@@ -1,3 +1,4 @@
+import pickle
 import threading
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -17,18 +18,20 @@ KEY = Ed25519PrivateKey.generate()
 
 @pytest.fixture
 def mock_source(target, name):
-    """A source that answers every request with `server.content`, and notes what it was sent."""
+    """A source that lists nothing, gives `server.content` as any weights, and notes what it was sent."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             server.requests.append((self.path, dict(self.headers)))
             self.send_response(server.status)
             self.send_header("Location", "/elsewhere")
+            content = server.content if self.path.endswith("weights") else b'{"items": [], "next_offset": null}'
+            self.send_header("Content-Length", len(content))
             self.end_headers()
-            self.wfile.write(server.content)
+            self.wfile.write(content[: server.cut_at])
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.requests, server.status = [], 200
+        server.requests, server.status, server.cut_at = [], 200, None
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         key = KEY.public_key().public_bytes_raw().hex()
         invitation = Invitation(url=f"http://127.0.0.1:{server.server_port}", token="secret", public_key=key)
@@ -37,8 +40,9 @@ def mock_source(target, name):
         server.shutdown()
 
 
-def version(model, name, number=1):
-    return ModelFile.of(model.manifest.model_copy(update={"name": name, "version": number}), model.to_file().tensors)
+def version(model, name, number=1, **changes):
+    manifest = model.manifest.model_copy(update={"name": name, "version": number, **changes})
+    return ModelFile.of(manifest, model.to_file().tensors)
 
 
 def test_the_source_is_sent_only_the_token_and_what_is_asked_for(target, mock_source, model, name, folders):
@@ -48,13 +52,20 @@ def test_the_source_is_sent_only_the_token_and_what_is_asked_for(target, mock_so
     target.client.upload(name, find_files(folders / "field"), READING)
     target.client.wait(target.client.adapt(AdaptationRequest(asset=name)).id)
     target.client.diagnose(name, find_files(folders / "field" / "jam"), READING)
-    ((path, headers),) = mock_source.requests
-    assert (path, headers["Authorization"]) == (f"/v1/models/{name}/versions/1/weights", "Bearer secret")
-    assert set(headers) == {"Authorization", "Host", "Accept", "Accept-Encoding", "Connection", "User-Agent"}
+    assert [path for path, _ in mock_source.requests] == [
+        "/v1/models?offset=0",
+        f"/v1/models/{name}/versions/1/weights",
+    ]
+    for _, headers in mock_source.requests:
+        assert headers["Authorization"] == "Bearer secret"
+        assert set(headers) == {"Authorization", "Host", "Accept", "Accept-Encoding", "Connection", "User-Agent"}
 
 
 def retuned(file):
-    return replace(file, tensors={**file.tensors, "classifier.bias": file.tensors["classifier.bias"] + 1})
+    return replace(file, tensors={name: tensor + 1 for name, tensor in file.tensors.items()})
+
+
+ABSURD = {"window": 65_536, "channels": tuple(map(str, range(64))), "classes": ("healthy", *map(str, range(255)))}
 
 
 @pytest.mark.parametrize(
@@ -63,17 +74,45 @@ def retuned(file):
         (lambda model, name: version(model, name).to_bytes(), "not signed"),
         (lambda model, name: version(model, name).signed(Ed25519PrivateKey.generate()).to_bytes(), "not signed"),
         (lambda model, name: retuned(version(model, name).signed(KEY)).to_bytes(), "not signed"),
-        (lambda model, name: version(model, name).signed(KEY).to_bytes()[:-1] + b"?", "digest"),
-        (lambda model, name: version(model, name, 2).signed(KEY).to_bytes(), "is version 2"),
-        (lambda model, name: version(model, "other").signed(KEY).to_bytes(), 'of "other"'),
+        (
+            lambda model, name: replace(
+                version(model, name, rate=9), signature=version(model, name).signed(KEY).signature
+            ).to_bytes(),
+            "not signed",
+        ),
+        (lambda model, name: version(model, name).signed(KEY).to_bytes()[:-1] + b"\xff", "digest"),
+        (lambda model, name: pickle.dumps(model.to_file().tensors), "another kind"),
+        (lambda model, name: version(model, name, **ABSURD).signed(KEY).to_bytes(), "far larger network"),
+        (lambda model, name: version(model, name, channels=("a",)).signed(KEY).to_bytes(), "do not fit"),
     ],
 )
-def test_a_wrong_file_is_refused_and_not_stored(target, mock_source, model, name, content, message):
+def test_a_wrong_file_is_neither_pulled_nor_imported(target, mock_source, model, name, tmp_path, content, message):
     mock_source.content, before = content(model, name), target.stored_files()
+    (tmp_path / "carried").write_bytes(mock_source.content)
     with pytest.raises(SiteError, match=message):
         target.client.pull(name, name, 1)
+    with pytest.raises(SiteError, match=message):
+        target.client.import_model(name, tmp_path / "carried")
     assert target.stored_files() == before
     assert name not in [pulled.name for pulled in target.client.models()]
+
+
+def test_another_version_than_was_asked_for_is_refused(target, mock_source, model, name):
+    for file, message in [(version(model, name, 2), "is version 2"), (version(model, "other"), 'of "other"')]:
+        mock_source.content = file.signed(KEY).to_bytes()
+        with pytest.raises(SiteError, match=message):
+            target.client.pull(name, name, 1)
+    assert name not in [pulled.source for pulled in target.client.models()]
+
+
+def test_an_interrupted_download_leaves_nothing_and_can_be_repeated(target, mock_source, model, name):
+    file, before = version(model, name).signed(KEY), target.stored_files()
+    mock_source.content, mock_source.cut_at = file.to_bytes(), 5000
+    with pytest.raises(SiteError, match="did not answer"):
+        target.client.pull(name, name, 1)
+    assert target.stored_files() == before
+    mock_source.cut_at = None
+    assert target.client.pull(name, name, 1).digest == file.digest
 
 
 def test_a_redirect_is_not_followed(target, mock_source, name):

@@ -4,15 +4,29 @@ from pathlib import Path
 
 from fastapi import FastAPI
 
+from faultferry.service.access import Permissions
 from faultferry.service.app import create_app
 from faultferry.service.site import Site
 from faultferry_source import datasets, models, partners, training
-from faultferry_source.signing import ensure_signing_key
+from faultferry_source.signing import ensure_signing_key, sign_published_versions
 
 MIGRATIONS = Path(__file__).parent / "migrations"
+LIST_MODELS = "GET /v1/models(/*(/versions/*)?)?"
+READ = [LIST_MODELS, "GET /v1/jobs(/*)?", "GET /v1/datasets(/*(/recordings)?)?"]
+PERMISSIONS: Permissions = {
+    "partner": [LIST_MODELS, "GET /v1/models/*/versions/*/weights"],
+    "read-only": READ,
+    "operator": [
+        *READ,
+        "POST /v1/jobs(/*/cancel)?",
+        "POST /v1/datasets(/*/recordings)?",
+        "DELETE /v1/datasets/*/recordings/*",
+    ],
+}
 
 
 def build_app(site: Site) -> FastAPI:
     ensure_signing_key(site)
+    sign_published_versions(site)
     routers = [datasets.router, models.router, partners.router, training.router]
-    return create_app(site, routers, "faultferry_source.task:train_version")
+    return create_app(site, routers, PERMISSIONS, "faultferry_source.task:train_version")

@@ -5,10 +5,11 @@ from typing import Annotated
 
 from typer import Option
 
-from faultferry.cli.arguments import Label, labelled_files
+from faultferry.cli.arguments import Label, ModelOutput, labelled_files
 from faultferry.cli.commands import command, new_app
 from faultferry.cli.output import progress_bar
-from faultferry.cli.site_commands import Wait, add_shared_commands
+from faultferry.cli.site_commands import Days, Wait, add_shared_commands
+from faultferry.files import write_atomically
 from faultferry.options import TrainOptions
 from faultferry.recordings.options import ReadOptions
 from faultferry.service import schemas
@@ -31,6 +32,12 @@ def serve(settings: Settings) -> None:
 def create_dataset(site: SourceClient, name: str) -> schemas.Dataset:
     """Start an empty dataset."""
     return site.create_dataset(name)
+
+
+@command(app)
+def delete_dataset(site: SourceClient, name: str) -> schemas.Dataset:
+    """Delete a dataset and its recordings for good. The models trained on it stay."""
+    return site.delete_dataset(name)
 
 
 @command(app)
@@ -93,13 +100,32 @@ def publish(site: SourceClient, model: str, version: int) -> schemas.ModelVersio
 
 
 @command(app)
+def withdraw(site: SourceClient, model: str, version: int) -> schemas.ModelVersion:
+    """Stop further pulls of a version. Partners' sites flag their copies when they next ask."""
+    return site.withdraw(model, version)
+
+
+@command(app)
+def download(site: SourceClient, model: str, version: int, output: ModelOutput) -> None:
+    """Save a version's file. Once published, it can be carried to a partner by hand."""
+    write_atomically(output, site.weights(model, version), mode=0o600)
+
+
+@command(app)
 def invite(
     site: SourceClient,
     partner: str,
     model: Annotated[list[str], Option(help="A model that the partner may pull. Repeat it for more.")],
+    days: Days = None,
 ) -> schemas.InvitedPartner:
     """Print an invitation. It is a secret, and is shown only once."""
-    return site.invite(partner, model)
+    return site.invite(partner, model, days)
+
+
+@command(app)
+def revoke_partner(site: SourceClient, partner: str) -> schemas.Partner:
+    """Stop a partner's pulls at once. What it has pulled stays with it."""
+    return site.revoke_partner(partner)
 
 
 @command(app)

@@ -9,14 +9,14 @@ from sqlalchemy.orm import Session
 from faultferry.options import MIN_WINDOW
 from faultferry.recordings.layout import Layout
 from faultferry.service import schemas
-from faultferry.service.database import insert_new, one
-from faultferry.service.dependencies import ADMINISTRATOR_ONLY, Audit, Paging, PathNumber, ThisSite, Transaction
-from faultferry.service.recordings import Shelf
+from faultferry.service.database import insert_new, lock_for_writing, one
+from faultferry.service.dependencies import Audit, Paging, PathNumber, ThisSite, Transaction
+from faultferry.service.recordings import Shelf, delete_owner
 from faultferry.service.tables import RecordingRow
 from faultferry.service.uploads import LabelledFiles
 from faultferry_source.tables import DatasetRow
 
-router = APIRouter(prefix="/datasets", tags=["datasets"], dependencies=ADMINISTRATOR_ONLY)
+router = APIRouter(prefix="/datasets", tags=["datasets"])
 
 
 def find_dataset(session: Session, name: str) -> DatasetRow:
@@ -39,6 +39,16 @@ def list_datasets(session: Transaction, paging: Paging) -> schemas.Page[schemas.
 @router.get("/{name}")
 def get_dataset(session: Transaction, name: str) -> schemas.Dataset:
     return _describe(session, find_dataset(session, name))
+
+
+@router.delete("/{name}")
+def delete_dataset(site: ThisSite, session: Transaction, audit: Audit, name: str) -> schemas.Dataset:
+    """Deletes its recordings too. The models trained on it stay."""
+    lock_for_writing(session)
+    described = _describe(session, dataset := find_dataset(session, name))
+    delete_owner(site, session, dataset)
+    audit.add("deleted", f"dataset {name}", f"{sum(described.recordings.values())} recordings")
+    return described
 
 
 @router.post("/{name}/recordings", status_code=201)

@@ -1,13 +1,14 @@
-"""Model versions: listing, publishing and serving them. These are the only routes open to partners."""
+"""Model versions: listing, publishing, withdrawing and serving them. These are the only routes open to partners."""
 
 from fastapi import APIRouter, Response
 from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
+from faultferry.errors import SiteError
 from faultferry.models.manifest import Manifest
 from faultferry.service import schemas
-from faultferry.service.database import one
-from faultferry.service.dependencies import ADMINISTRATOR_ONLY, Audit, Caller, Paging, PathNumber, ThisSite, Transaction
+from faultferry.service.database import lock_for_writing, one
+from faultferry.service.dependencies import Audit, Caller, Paging, PathNumber, ThisSite, Transaction
 from faultferry.service.tables import TokenRow
 from faultferry_source.signing import signing_key
 from faultferry_source.tables import VersionRow
@@ -31,16 +32,32 @@ def get_version(session: Transaction, caller: Caller, name: str, version: PathNu
     return _describe(_find(session, caller, name, version))
 
 
-@router.post("/{name}/versions/{version}/publish", dependencies=ADMINISTRATOR_ONLY)
+@router.post("/{name}/versions/{version}/publish")
 def publish_version(
     site: ThisSite, session: Transaction, audit: Audit, caller: Caller, name: str, version: PathNumber
 ) -> schemas.ModelVersion:
-    """Signs the version, and lets the partners invited to this model pull it."""
+    """Signs the version, and lets the partners invited to this model pull it. A pulled file cannot be recalled."""
+    lock_for_writing(session)
     row = _find(session, caller, name, version)
     if not row.published:
         site.store_model(site.model_file(row.digest).signed(signing_key(site)))
-        row.published = True
+        row.published, row.withdrawn = True, False
         audit.add("published", f"{name} version {version}", f"digest {row.digest}")
+    return _describe(row)
+
+
+@router.post("/{name}/versions/{version}/withdraw")
+def withdraw_version(
+    session: Transaction, audit: Audit, caller: Caller, name: str, version: PathNumber
+) -> schemas.ModelVersion:
+    """Stops further pulls. A partner's site flags its copies when it next asks this one."""
+    lock_for_writing(session)
+    row = _find(session, caller, name, version)
+    if row.published:
+        row.published, row.withdrawn = False, True
+        audit.add("withdrew", f"{name} version {version}", f"digest {row.digest}")
+    elif not row.withdrawn:
+        raise SiteError(409, f'Version {version} of "{name}" was never published, so there is nothing to withdraw.')
     return _describe(row)
 
 
@@ -55,7 +72,7 @@ def get_weights(
 
 
 def _visible_to(caller: TokenRow) -> Select[VersionRow]:
-    if caller.role == "administrator":
+    if caller.role != "partner":
         return select(VersionRow)
     return select(VersionRow).where(VersionRow.published, VersionRow.name.in_(caller.models))
 
@@ -73,6 +90,7 @@ def _describe(row: VersionRow) -> schemas.ModelVersion:
         version=row.version,
         digest=row.digest,
         published=row.published,
+        withdrawn=row.withdrawn,
         warnings=manifest.held_out.warnings(),
         manifest=manifest,
     )

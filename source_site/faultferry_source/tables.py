@@ -12,6 +12,7 @@ class Base(Columns, DeclarativeBase):
 
 class DatasetRow(Base):
     __tablename__ = "datasets"
+    __table_args__ = ({"sqlite_autoincrement": True},)  # a job or an upload may hold the id of one that was deleted
 
     name: Mapped[str] = mapped_column(unique=True)
 
@@ -20,9 +21,10 @@ class VersionRow(Base):
     __tablename__ = "model_versions"
     __table_args__ = (UniqueConstraint("name", "version"),)
 
-    dataset_id: Mapped[int] = mapped_column(ForeignKey("datasets.id"))
+    dataset_id: Mapped[int | None] = mapped_column(ForeignKey("datasets.id", ondelete="SET NULL"))
     name: Mapped[str]
     version: Mapped[int]
     digest: Mapped[str]
     manifest: Mapped[str]
     published: Mapped[bool] = mapped_column(default=False)
+    withdrawn: Mapped[bool] = mapped_column(default=False)

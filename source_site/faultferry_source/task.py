@@ -9,6 +9,7 @@ from faultferry.api import train
 from faultferry.options import TrainOptions
 from faultferry.progress import Progress
 from faultferry.service.audit import AuditLog
+from faultferry.service.database import still_there
 from faultferry.service.recordings import Shelf
 from faultferry.service.schemas import TrainingRequest
 from faultferry.service.site import Site
@@ -25,6 +26,7 @@ def train_version(site: Site, body: dict[str, Any], progress: Progress) -> Store
     model = train(recordings, progress=progress, **request.model_dump(include=set(TrainOptions.model_fields)))
 
     def store(session: Session, audit: AuditLog) -> int:
+        still_there(session, dataset)
         name = request.model or request.dataset
         version = (session.scalar(select(func.max(VersionRow.version)).filter_by(name=name)) or 0) + 1
         model.manifest = model.manifest.model_copy(update={"name": name, "version": version})

@@ -4,11 +4,11 @@ from fastapi import APIRouter
 
 from faultferry.methods.training_set import TrainingSet
 from faultferry.service import jobs, schemas
-from faultferry.service.dependencies import ADMINISTRATOR_ONLY, Audit, ThisSite, Transaction
+from faultferry.service.dependencies import Audit, ThisSite, Transaction
 from faultferry.service.recordings import Shelf
 from faultferry_source.datasets import find_dataset
 
-router = APIRouter(prefix="/jobs", tags=["jobs"], dependencies=ADMINISTRATOR_ONLY)
+router = APIRouter(prefix="/jobs", tags=["jobs"])
 
 
 @router.post("", status_code=202)

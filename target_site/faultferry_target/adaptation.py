@@ -11,14 +11,14 @@ from faultferry.models.manifest import Manifest
 from faultferry.options import BaselineName
 from faultferry.recordings.recording import Recording
 from faultferry.service import jobs, schemas
-from faultferry.service.dependencies import ADMINISTRATOR_ONLY, Audit, ThisSite, Transaction
+from faultferry.service.dependencies import Audit, ThisSite, Transaction
 from faultferry.service.recordings import Shelf
 from faultferry.service.site import Site
 from faultferry_target.assets import find_asset
 from faultferry_target.pulled import find_pulled
 from faultferry_target.tables import AssetRow, PulledRow
 
-router = APIRouter(prefix="/jobs", tags=["jobs"], dependencies=ADMINISTRATOR_ONLY)
+router = APIRouter(prefix="/jobs", tags=["jobs"])
 
 
 class Inputs(NamedTuple):

@@ -4,13 +4,31 @@ from pathlib import Path
 
 from fastapi import FastAPI
 
+from faultferry.service.access import Permissions
 from faultferry.service.app import create_app
 from faultferry.service.site import Site
 from faultferry_target import adaptation, asset_models, asset_recordings, assets, diagnosis, pulled, sources
 
 MIGRATIONS = Path(__file__).parent / "migrations"
+DIAGNOSE = "POST /v1/assets/*/diagnose"
+READ = [
+    "GET /v1/(sources|models|jobs(/*)?|assets(/*)?)",
+    "GET /v1/assets/*/(recordings|source-recordings|models(/*)?|diagnoses)",
+]
+PERMISSIONS: Permissions = {
+    "diagnose-only": [DIAGNOSE],
+    "read-only": READ,
+    "operator": [
+        *READ,
+        DIAGNOSE,
+        "GET /v1/sources/*/models",
+        "POST /v1/(models/(pull|import)|jobs(/*/cancel)?|assets)",
+        "POST /v1/assets/*/(recordings|source-recordings|models/*/activate)",
+        "DELETE /v1/assets/*/(recordings|source-recordings)/*",
+    ],
+}
 
 
 def build_app(site: Site) -> FastAPI:
     parts = [sources, pulled, assets, asset_recordings, asset_models, diagnosis, adaptation]
-    return create_app(site, [part.router for part in parts], "faultferry_target.task:adapt_asset")
+    return create_app(site, [part.router for part in parts], PERMISSIONS, "faultferry_target.task:adapt_asset")

@@ -8,11 +8,11 @@ from faultferry.models.manifest import Manifest
 from faultferry.service import schemas
 from faultferry.service.audit import AuditLog
 from faultferry.service.database import one
-from faultferry.service.dependencies import ADMINISTRATOR_ONLY, Audit, Paging, PathNumber, Transaction
+from faultferry.service.dependencies import Audit, Paging, PathNumber, Transaction
 from faultferry_target.assets import find_asset
 from faultferry_target.tables import AssetModelRow
 
-router = APIRouter(prefix="/assets/{name}/models", tags=["assets"], dependencies=ADMINISTRATOR_ONLY)
+router = APIRouter(prefix="/assets/{name}/models", tags=["assets"])
 
 
 def find_asset_model(session: Session, name: str, number: int | None) -> AssetModelRow:
@@ -57,6 +57,7 @@ def _describe(row: AssetModelRow) -> schemas.AssetModel:
         source_version=row.pulled.version,
         digest=row.digest,
         active=row.number == row.asset.active_model,
+        withdrawn=row.pulled.withdrawn,
         waiting=row.waiting,
         report=Manifest.model_validate_json(row.manifest).report,
     )

@@ -10,14 +10,14 @@ from faultferry.methods.anchors import anchor_classes
 from faultferry.models.manifest import Manifest
 from faultferry.recordings.recording import Recording
 from faultferry.service import schemas
-from faultferry.service.dependencies import ADMINISTRATOR_ONLY, Audit, Paging, PathNumber, ThisSite, Transaction
+from faultferry.service.dependencies import Audit, Paging, PathNumber, ThisSite, Transaction
 from faultferry.service.recordings import Shelf
 from faultferry.service.uploads import FilesForm, LabelledFiles
 from faultferry_target.assets import find_asset
 from faultferry_target.pulled import find_pulled
 from faultferry_target.tables import AssetRow
 
-router = APIRouter(prefix="/assets/{name}", tags=["assets"], dependencies=ADMINISTRATOR_ONLY)
+router = APIRouter(prefix="/assets/{name}", tags=["assets"])
 
 
 class AssetFiles(FilesForm):

@@ -1,18 +1,18 @@
 """Assets, each one machine or sensor position."""
 
 from fastapi import APIRouter
-from sqlalchemy import select
+from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from faultferry.service import schemas
-from faultferry.service.database import insert_new, one
-from faultferry.service.dependencies import ADMINISTRATOR_ONLY, Audit, Paging, ThisSite, Transaction
-from faultferry.service.recordings import Shelf
+from faultferry.service.database import insert_new, lock_for_writing, one
+from faultferry.service.dependencies import Audit, Paging, ThisSite, Transaction
+from faultferry.service.recordings import Shelf, delete_owner
 from faultferry.service.site import Site
 from faultferry_target.pulled import find_pulled
-from faultferry_target.tables import AssetModelRow, AssetRow
+from faultferry_target.tables import AssetModelRow, AssetRow, DiagnosisRow, PulledRow
 
-router = APIRouter(prefix="/assets", tags=["assets"], dependencies=ADMINISTRATOR_ONLY)
+router = APIRouter(prefix="/assets", tags=["assets"])
 
 
 def find_asset(session: Session, name: str) -> AssetRow:
@@ -40,11 +40,28 @@ def get_asset(site: ThisSite, session: Transaction, name: str) -> schemas.Asset:
     return _describe(site, session, find_asset(session, name))
 
 
+@router.delete("/{name}")
+def delete_asset(site: ThisSite, session: Transaction, audit: Audit, name: str) -> schemas.Asset:
+    """Deletes its recordings, its diagnoses and its adapted models too."""
+    lock_for_writing(session)
+    described = _describe(site, session, asset := find_asset(session, name))
+    for table in (DiagnosisRow, AssetModelRow):
+        session.execute(delete(table).filter_by(asset_id=asset.id))
+    delete_owner(site, session, asset)
+    audit.add("deleted", f"asset {name}", f"{described.recordings} recordings")
+    session.commit()  # first, so that a crash cannot leave a model without its file
+    lock_for_writing(session)
+    site.models.keep_only(set(session.scalars(select(PulledRow.digest).union(select(AssetModelRow.digest)))))
+    return described
+
+
 def _describe(site: Site, session: Session, asset: AssetRow) -> schemas.Asset:
+    active = select(AssetModelRow).filter_by(asset=asset, number=asset.active_model)
     return schemas.Asset(
         name=asset.name,
         source=asset.source.name,
         model=asset.model,
         recordings=Shelf(site, session, asset).count(),
         active_model=asset.active_model,
+        withdrawn=session.scalars(active).one().pulled.withdrawn,
     )

@@ -36,9 +36,10 @@ def add_source(
     site: TargetClient,
     name: str,
     invitation: Annotated[str, Argument(help="The invitation, or - to read it from standard input.")],
+    new_key: Annotated[bool, Option("--new-key", help=schemas.NewSource.model_fields["new_key"].description)] = False,
 ) -> schemas.Source:
     """Add a source site from its invitation, under a name of your choice."""
-    return site.add_source(name, sys.stdin.read() if invitation == "-" else invitation)
+    return site.add_source(name, sys.stdin.read() if invitation == "-" else invitation, new_key=new_key)
 
 
 @command(app)
@@ -49,7 +50,7 @@ def sources(site: TargetClient) -> list[schemas.Source]:
 
 @command(app)
 def offered(site: TargetClient, source: str) -> list[schemas.ModelVersion]:
-    """Ask a source which models this site may pull."""
+    """Ask a source which models this site may pull, and flag those that it has withdrawn."""
     return site.offered(source)
 
 
@@ -62,6 +63,12 @@ def pull(
 ) -> schemas.PulledModel:
     """Download a model, and check its digest and signature."""
     return site.pull(source, model, version)
+
+
+@command(app)
+def import_(site: TargetClient, source: str, file: Path) -> schemas.PulledModel:
+    """Take a source's published file that was carried here by hand, and check its digest and signature."""
+    return site.import_model(source, file)
 
 
 @command(app)
@@ -81,6 +88,12 @@ def create_asset(
 ) -> schemas.Asset:
     """Add one machine or sensor position."""
     return site.create_asset(name, model, source)
+
+
+@command(app)
+def delete_asset(site: TargetClient, name: str) -> schemas.Asset:
+    """Delete an asset for good, with its recordings, diagnoses and adapted models."""
+    return site.delete_asset(name)
 
 
 @command(app)

@@ -7,7 +7,7 @@ from pydantic import Field
 from sqlalchemy import select
 
 from faultferry.service import schemas
-from faultferry.service.dependencies import ADMINISTRATOR_ONLY, Paging, ThisSite, Transaction
+from faultferry.service.dependencies import Paging, ThisSite, Transaction
 from faultferry.service.recordings import Shelf
 from faultferry.service.uploads import FilesForm
 from faultferry_target.activation import is_plainly_healthy
@@ -18,7 +18,7 @@ from faultferry_target.tables import DiagnosisRow
 
 RECORDINGS_KEPT = 200  # of an asset's that were not plainly healthy, to check its new models on
 
-router = APIRouter(prefix="/assets/{name}", tags=["assets"], dependencies=ADMINISTRATOR_ONLY)
+router = APIRouter(prefix="/assets/{name}", tags=["assets"])
 
 
 class FilesToDiagnose(FilesForm):
@@ -40,7 +40,8 @@ def diagnose(
             DiagnosisRow(asset_id=row.asset_id, model=row.number, diagnosis=d.model_dump(mode="json"))
             for d in diagnoses
         )
-    return schemas.Diagnoses(model=row.number, diagnoses=diagnoses, notes=form.notes)
+    notes = [*form.notes, schemas.WITHDRAWN] if row.pulled.withdrawn else form.notes
+    return schemas.Diagnoses(model=row.number, withdrawn=row.pulled.withdrawn, diagnoses=diagnoses, notes=notes)
 
 
 @router.get("/diagnoses")

@@ -1,25 +1,30 @@
-"""Models pulled from sources, and the checks that they pass first."""
+"""Models pulled or imported from sources, and the checks that they pass first."""
 
-from fastapi import APIRouter
+from typing import Annotated
+
+from fastapi import APIRouter, Form, UploadFile
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from faultferry.errors import ModelFileError, SiteError
+from faultferry.errors import ModelFileError, OptionError, SiteError
 from faultferry.models.file import ModelFile
 from faultferry.models.manifest import Manifest
+from faultferry.models.model import Model
 from faultferry.service import schemas
+from faultferry.service.audit import AuditLog
 from faultferry.service.database import lock_for_writing, one
-from faultferry.service.dependencies import ADMINISTRATOR_ONLY, Audit, Paging, ThisSite, Transaction
+from faultferry.service.dependencies import Audit, Paging, ThisSite, Transaction
 from faultferry.service.invitation import public_key_from_hex
-from faultferry_target.sources import calling, find_source
+from faultferry.service.site import Site
+from faultferry_target.sources import ask_for_offer, calling, find_source
 from faultferry_target.tables import PulledRow, SourceRow
 
-router = APIRouter(prefix="/models", tags=["models"], dependencies=ADMINISTRATOR_ONLY)
+router = APIRouter(prefix="/models", tags=["models"])
 
 
 def find_pulled(session: Session, name: str, source: str | None, version: int | None = None) -> PulledRow:
-    """By default the latest version, from the only source that has a model of this name."""
-    query = select(PulledRow).filter_by(name=name).order_by(PulledRow.version.desc())
+    """By default the latest version that is not withdrawn, from the only source that has a model of this name."""
+    query = select(PulledRow).filter_by(name=name).order_by(PulledRow.withdrawn, PulledRow.version.desc())
     if source:
         query = query.filter_by(source_id=find_source(session, source).id)
     elif len({row.source_id for row in session.scalars(query)}) > 1:
@@ -34,21 +39,25 @@ def find_pulled(session: Session, name: str, source: str | None, version: int | 
 def pull_model(site: ThisSite, session: Transaction, audit: Audit, request: schemas.PullRequest) -> schemas.PulledModel:
     """Downloads a version, and keeps it only if its digest, signature, name and number are right."""
     source = find_source(session, request.source)
+    offered = [each.version for each in ask_for_offer(session, audit, source) if each.name == request.name]
+    if not (version := request.version or max(offered, default=None)):
+        raise SiteError(404, f'The source "{source.name}" offers no model "{request.name}". List what it offers.')
     with calling(source) as client:
-        version = request.version or client.latest(request.name).version
         content = client.weights(request.name, version)
-    file = _verified(content, source, request.name, version)
-    lock_for_writing(session)
-    identity = {"source": source, "name": request.name, "version": version}
-    row = session.scalar(select(PulledRow).filter_by(**identity))
-    if row is None:
-        row = PulledRow(**identity, digest=file.digest, size=len(content), manifest=file.manifest_json)
-        session.add(row)
-    elif row.digest != file.digest:
-        raise SiteError(409, f'Version {version} of "{request.name}" has changed since it was pulled. Tell its owner.')
-    site.store_model(file)
-    audit.add("pulled", f"{row.name} version {version}", f"from {source.name}, digest {file.digest}")
-    return _describe(row)
+    title = f'The file sent for version {version} of "{request.name}"'
+    file = _verified(content, source, title)
+    if (file.manifest.name, file.manifest.version) != (request.name, version):
+        raise ModelFileError(f'{title} is version {file.manifest.version} of "{file.manifest.name}". Tell its owner.')
+    return _keep(site, audit, "pulled", source, file, len(content))
+
+
+@router.post("/import", status_code=201)
+def import_model(
+    site: ThisSite, session: Transaction, audit: Audit, source: Annotated[str, Form()], file: UploadFile
+) -> schemas.PulledModel:
+    """Takes a published file that was carried here by hand, with the same checks and no call to its source."""
+    signer, content = find_source(session, source), file.file.read()
+    return _keep(site, audit, "imported", signer, _verified(content, signer, "The imported file"), len(content))
 
 
 @router.get("")
@@ -56,16 +65,36 @@ def list_pulled_models(session: Transaction, paging: Paging) -> schemas.Page[sch
     return paging.page(session, select(PulledRow).order_by(PulledRow.name, PulledRow.version, PulledRow.id), _describe)
 
 
-def _verified(content: bytes, source: SourceRow, name: str, version: int) -> ModelFile:
-    title = f'The file sent for version {version} of "{name}"'
+def _verified(content: bytes, source: SourceRow, title: str) -> ModelFile:
     file = ModelFile.parse(content, title)
     if not file.is_signed_by(public_key_from_hex(source.public_key)):
         raise ModelFileError(
-            f'{title} is not signed by the key of "{source.name}". Ask its owner for a new invitation.'
+            f'{title} is not signed by the key of "{source.name}". Ask for a published file or a new invitation.'
         )
-    if (file.manifest.name, file.manifest.version) != (name, version):
-        raise ModelFileError(f'{title} is version {file.manifest.version} of "{file.manifest.name}". Tell its owner.')
+    Model.from_file(file, title)  # only to check that the tensors fit the manifest
     return file
+
+
+def _keep(
+    site: Site, audit: AuditLog, action: str, source: SourceRow, file: ModelFile, size: int
+) -> schemas.PulledModel:
+    try:
+        named = schemas.PullRequest.parse(
+            source=source.name, name=file.manifest.name, version=file.manifest.version or 0
+        )
+    except OptionError:
+        raise ModelFileError("The file has no valid name and version. Ask its owner for a published one.") from None
+    lock_for_writing(session := audit.session)
+    identity = {"source": source, "name": named.name, "version": named.version}
+    row = session.scalar(select(PulledRow).filter_by(**identity))
+    if row is None:
+        row = PulledRow(**identity, digest=file.digest, size=size, withdrawn=False, manifest=file.manifest_json)
+        session.add(row)
+    elif row.digest != file.digest:
+        raise SiteError(409, f'Version {row.version} of "{row.name}" has changed since it was pulled. Tell its owner.')
+    site.store_model(file)
+    audit.add(action, f"{row.name} version {row.version}", f"from {source.name}, digest {file.digest}")
+    return _describe(row)
 
 
 def _describe(row: PulledRow) -> schemas.PulledModel:
@@ -75,5 +104,6 @@ def _describe(row: PulledRow) -> schemas.PulledModel:
         version=row.version,
         digest=row.digest,
         size=row.size,
+        withdrawn=row.withdrawn,
         manifest=Manifest.model_validate_json(row.manifest),
     )

@@ -9,13 +9,15 @@ from sqlalchemy.orm import Session
 
 from faultferry.errors import SiteError
 from faultferry.service import schemas
+from faultferry.service.addresses import check_confidential
+from faultferry.service.audit import AuditLog
 from faultferry.service.client import SourceClient
-from faultferry.service.database import insert_new, one
-from faultferry.service.dependencies import ADMINISTRATOR_ONLY, Paging, Transaction
+from faultferry.service.database import lock_for_writing, one
+from faultferry.service.dependencies import Audit, Paging, Transaction
 from faultferry.service.invitation import Invitation
-from faultferry_target.tables import SourceRow
+from faultferry_target.tables import PulledRow, SourceRow
 
-router = APIRouter(prefix="/sources", tags=["sources"], dependencies=ADMINISTRATOR_ONLY)
+router = APIRouter(prefix="/sources", tags=["sources"])
 
 
 def find_source(session: Session, name: str) -> SourceRow:
@@ -27,7 +29,7 @@ def find_source(session: Session, name: str) -> SourceRow:
 def calling(source: SourceRow) -> Iterator[SourceClient]:
     """A client whose failures are worded as the source's, not this site's."""
     try:
-        with SourceClient(source.url, source.token, timeout=30) as client:
+        with SourceClient(source.url, source.token, certificate=source.certificate, timeout=30) as client:
             yield client
     except SiteError as error:
         if error.status == 401:
@@ -38,29 +40,48 @@ def calling(source: SourceRow) -> Iterator[SourceClient]:
         ) from error
 
 
+def ask_for_offer(session: Session, audit: AuditLog, source: SourceRow) -> list[schemas.ModelVersion]:
+    """Also flags the versions that the source has stopped offering, without telling it which ones are here."""
+    held = session.scalars(select(PulledRow).filter_by(source=source)).all()  # first: a later pull is not in the offer
+    with calling(source) as client:
+        offer = client.models()
+    digests = {version.digest for version in offer}
+    for row in held:
+        if row.digest not in digests and not row.withdrawn:
+            audit.add("flagged", f"{row.name} version {row.version}", f"as withdrawn by {source.name}")
+        row.withdrawn = row.digest not in digests
+    session.commit()  # the flags stand even if the rest of the request fails
+    return offer
+
+
 @router.post("", status_code=201)
-def add_source(session: Transaction, new: schemas.NewSource) -> schemas.Source:
-    """A new invitation with the same key, given under the same name, replaces the address and the token."""
+def add_source(session: Transaction, audit: Audit, new: schemas.NewSource) -> schemas.Source:
+    """A new invitation under a source's name replaces its address, token and certificate."""
     invitation = Invitation.decode(new.invitation)
-    identity = {"name": new.name, "public_key": invitation.public_key}
-    source = session.scalar(select(SourceRow).filter_by(**identity)) or SourceRow(**identity)
-    source.url, source.token = str(invitation.url).rstrip("/"), invitation.token
+    check_confidential(url := str(invitation.url).rstrip("/"))
+    lock_for_writing(session)
+    source = session.scalar(select(SourceRow).filter_by(name=new.name)) or SourceRow(name=new.name)
+    if source.public_key not in (None, invitation.public_key) and not new.new_key:
+        raise SiteError(
+            409,
+            f'The source "{new.name}" has another signing key. If its owner confirms that the key was replaced, '
+            "give --new-key. Otherwise choose another name.",
+        )
+    source.url, source.token = url, invitation.token
+    source.public_key, source.certificate = invitation.public_key, invitation.certificate
     session.add(source)
-    insert_new(session, f'There is already a source "{new.name}", with another key. Choose another name.')
-    return _describe(source)
+    audit.add("added", f"source {new.name}", f"with key {source.public_key}")
+    return schemas.Source.model_validate(source)
 
 
 @router.get("")
 def list_sources(session: Transaction, paging: Paging) -> schemas.Page[schemas.Source]:
-    return paging.page(session, select(SourceRow).order_by(SourceRow.name), _describe)
+    return paging.page(session, select(SourceRow).order_by(SourceRow.name), schemas.Source.model_validate)
 
 
 @router.get("/{name}/models")
-def list_offered_models(session: Transaction, name: str, paging: Paging) -> schemas.Page[schemas.ModelVersion]:
-    """Asks the source what this site may pull."""
-    with calling(find_source(session, name)) as client:
-        return paging.page_from(client.models()[paging.offset :])
-
-
-def _describe(source: SourceRow) -> schemas.Source:
-    return schemas.Source.model_validate(source)
+def list_offered_models(
+    session: Transaction, audit: Audit, name: str, paging: Paging
+) -> schemas.Page[schemas.ModelVersion]:
+    """Asks the source what this site may pull, and flags what it has withdrawn."""
+    return paging.page_from(ask_for_offer(session, audit, find_source(session, name))[paging.offset :])

@@ -19,6 +19,7 @@ class SourceRow(Base):
     url: Mapped[str]
     token: Mapped[str]  # the source's token for this site, which has to be sent and so cannot be hashed
     public_key: Mapped[str]
+    certificate: Mapped[str | None]
 
 
 class PulledRow(Base):
@@ -30,12 +31,14 @@ class PulledRow(Base):
     version: Mapped[int]
     digest: Mapped[str]
     size: Mapped[int]
+    withdrawn: Mapped[bool] = mapped_column(default=False)
     manifest: Mapped[str]
     source: Mapped[SourceRow] = relationship()
 
 
 class AssetRow(Base):
     __tablename__ = "assets"
+    __table_args__ = ({"sqlite_autoincrement": True},)  # a job or an upload may hold the id of one that was deleted
 
     name: Mapped[str] = mapped_column(unique=True)
     source_id: Mapped[int] = mapped_column(ForeignKey("sources.id"))

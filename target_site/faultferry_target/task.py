@@ -17,7 +17,7 @@ from faultferry_target.activation import Review
 from faultferry_target.adaptation import inputs_of
 from faultferry_target.asset_models import activate
 from faultferry_target.loading import load_model
-from faultferry_target.tables import AssetModelRow
+from faultferry_target.tables import AssetModelRow, PulledRow
 
 
 def adapt_asset(site: Site, body: dict[str, Any], progress: Progress) -> Store:
@@ -33,6 +33,7 @@ def adapt_asset(site: Site, body: dict[str, Any], progress: Progress) -> Store:
     def store(session: Session, audit: AuditLog) -> int:
         still_there(session, asset)
         number = session.scalars(select(func.max(AssetModelRow.number)).filter_by(asset_id=asset.id)).one() + 1
+        withdrawn = session.get_one(PulledRow, pulled.id).withdrawn
         site.store_model(file := model.to_file())
         row = AssetModelRow(
             asset_id=asset.id,
@@ -40,7 +41,7 @@ def adapt_asset(site: Site, body: dict[str, Any], progress: Progress) -> Store:
             number=number,
             digest=file.digest,
             manifest=file.manifest_json,
-            waiting=review.objection(session),
+            waiting="Its source version is withdrawn." if withdrawn else review.objection(session),
         )
         session.add(row)
         session.flush()

@@ -11,6 +11,7 @@ from faultferry.recordings.finding import RecordingFile, find_files
 
 Anchors = Annotated[Path | None, Option(help="Recordings whose class is known: <label>/<files>, or a manifest.")]
 Label = Annotated[str | None, Option(help="The class of all these files, in place of folder names.")]
+ModelOutput = Annotated[Path, Option("--output", "-o", help="The .safetensors file to write.")]
 CsvOutput = Annotated[Path | None, Option("--output", "-o", help="Also write the diagnoses to this CSV file.")]
 
 

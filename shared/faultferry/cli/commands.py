@@ -55,7 +55,7 @@ def command(app: typer.Typer, **narrowed: type) -> Callable[[Function], Function
 
         run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-        app.command(function.__name__.replace("_", "-"), help=function.__doc__)(run)
+        app.command(function.__name__.rstrip("_").replace("_", "-"), help=function.__doc__)(run)
         return function
 
     return register

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
+from pydantic import ValidationError
 from typer import Option
 
 from faultferry.cli.local_sites import local_site
@@ -17,7 +18,7 @@ from faultferry.recordings import simulator
 from faultferry.recordings.finding import ARCHIVE, find_files, unpacked
 from faultferry.recordings.options import ReadOptions
 from faultferry.service.client import SourceClient, TargetClient
-from faultferry.service.settings import ADDRESS_FILE, TOKEN_FILE, SiteKind
+from faultferry.service.settings import ADDRESS_FILE, TOKEN_FILE, Connection, SiteKind
 
 LAB = simulator.Condition(command="sinusoidal", load=300, sensor="nut")
 FIELD = simulator.Condition(command="trapezoidal", load=500, sensor="housing")
@@ -48,8 +49,8 @@ def demo(
         data = _own_data(source, target, reading) if source and target else _simulated_data(folder, options.seed)
         for site in started:
             site.wait_until_listening()
-        owner = stack.enter_context(SourceClient(*_address_and_token(source_site, folder / "source")))
-        operator = stack.enter_context(TargetClient(*_address_and_token(target_site, folder / "target")))
+        owner = stack.enter_context(SourceClient.connect(_connection(source_site, folder / "source")))
+        operator = stack.enter_context(TargetClient.connect(_connection(target_site, folder / "target")))
         tell_story(owner, operator, data, options)
         if keep_running and started:
             print("\nThe sites stay up until Ctrl-C, which also deletes their homes.")
@@ -59,9 +60,12 @@ def demo(
             started[0].process.wait()
 
 
-def _address_and_token(running: tuple[str, Path] | None, home: Path) -> tuple[str, str]:
+def _connection(running: tuple[str, Path] | None, home: Path) -> Connection:
     url, token_file = running or ((home / ADDRESS_FILE).read_text(), home / TOKEN_FILE)
-    return url, token_file.read_text().strip()
+    try:
+        return Connection(url=url, token_file=token_file, certificate=None)
+    except ValidationError:
+        raise OptionError(f"{url} is not a site's address. Give it as https://HOST:PORT.") from None
 
 
 def _as_folder(path: Path | None, stack: ExitStack) -> Path | None:

@@ -12,9 +12,9 @@ from faultferry.service.settings import SiteKind
 
 
 class LocalSite:
-    def __init__(self, kind: SiteKind, home: Path) -> None:
+    def __init__(self, kind: SiteKind, home: Path, *options: str) -> None:
         self.kind, self.home = kind, home
-        serve = ["serve", "--home", str(home), "--host", "127.0.0.1", "--port", "0"]
+        serve = ["serve", "--home", str(home), "--host", "127.0.0.1", "--port", "0", *options]
         # Settings meant for the user's own sites must not reach these.
         environment = {name: value for name, value in os.environ.items() if not name.startswith("FAULTFERRY_")}
         self.process = subprocess.Popen(
@@ -29,8 +29,8 @@ class LocalSite:
 
 
 @contextmanager
-def local_site(kind: SiteKind, home: Path) -> Iterator[LocalSite]:
-    site = LocalSite(kind, home)
+def local_site(kind: SiteKind, home: Path, *options: str) -> Iterator[LocalSite]:
+    site = LocalSite(kind, home, *options)
     with site.process:
         try:
             yield site

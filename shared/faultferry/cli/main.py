@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import faultferry as ff
-from faultferry.cli.arguments import Anchors, CsvOutput, anchor_files, files_under
+from faultferry.cli.arguments import Anchors, CsvOutput, ModelOutput, anchor_files, files_under
 from faultferry.cli.benchmark import benchmark
 from faultferry.cli.commands import command, new_app
 from faultferry.cli.demo import demo
@@ -19,8 +19,6 @@ from faultferry.models.results import Diagnosis, Report
 from faultferry.options import AdaptOptions, TrainOptions
 from faultferry.recordings.options import ReadOptions
 from faultferry.recordings.reading import find_files, read_files
-
-ModelOutput = Annotated[Path, Option("--output", "-o", help="The .safetensors file to write.")]
 
 app = new_app("Train a fault classifier, and adapt it to another machine's unlabelled recordings.")
 command(app)(demo)

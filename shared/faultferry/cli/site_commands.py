@@ -8,8 +8,9 @@ from faultferry.cli import site_wording  # noqa: F401  # registers the words for
 from faultferry.cli.commands import command
 from faultferry.cli.output import progress_bar
 from faultferry.service.client import Client
-from faultferry.service.schemas import AuditEntry, Job
+from faultferry.service.schemas import AuditEntry, IssuedToken, Job, NewToken, StaffRole, Token
 
+Days = Annotated[float | None, Option(help=NewToken.model_fields["days"].description)]
 Wait = Annotated[bool, Option(help="Follow the job to its end. It goes on at the site either way.")]
 
 
@@ -35,3 +36,18 @@ def add_shared_commands(app: Typer, client: type[Client]) -> None:
     def audit(site: Client) -> list[AuditEntry]:
         """List who did what, oldest first."""
         return site.audit()
+
+    @command(app, site=client)
+    def create_token(site: Client, name: str, role: Annotated[StaffRole, Option()], days: Days = None) -> IssuedToken:
+        """Print a new token. It is a secret, and is shown only once."""
+        return site.create_token(name, role, days)
+
+    @command(app, site=client)
+    def tokens(site: Client) -> list[Token]:
+        """List the tokens' names and roles."""
+        return site.tokens()
+
+    @command(app, site=client)
+    def revoke_token(site: Client, name: str) -> Token:
+        """Stop a token at once."""
+        return site.revoke_token(name)

@@ -9,7 +9,11 @@ __all__ = ["in_words"]
 
 @in_words.register
 def _version(version: schemas.ModelVersion) -> str:
-    state = "is signed and published" if version.published else "is private until you publish it"
+    state = "is private until you publish it"
+    if version.published:
+        state = "is signed and published. You can withdraw it, but a file that was pulled cannot be recalled"
+    elif version.withdrawn:
+        state = "is withdrawn. Partners keep what they pulled, and their sites flag it when they next ask this one"
     return f"{version.name} version {version.version} {state}.\n{in_words(version.manifest.held_out)}"
 
 
@@ -19,6 +23,8 @@ def _asset_model(model: schemas.AssetModel) -> str:
     if model.report and model.report.non_private:
         lines.append("This model is non-private: it was made with the source's own recordings.")
     lines.append(f"Model {model.number} of {model.asset} is {'active' if model.active else 'not active'}.")
+    if model.withdrawn:
+        lines.append(f"Warning: {schemas.WITHDRAWN}")
     if model.waiting:
         lines.append(f"It waits for you. {printable(model.waiting)}")
     if not model.active:
@@ -35,3 +41,8 @@ def _upload(upload: schemas.Upload) -> str:
 @in_words.register
 def _invitation(partner: schemas.InvitedPartner) -> str:
     return partner.invitation
+
+
+@in_words.register
+def _token(issued: schemas.IssuedToken) -> str:
+    return issued.token

@@ -20,11 +20,22 @@ from faultferry.errors import ModelFileError, explain_invalid
 from faultferry.models.manifest import FORMAT, Manifest
 
 MAX_MODEL_BYTES = 256 * 2**20
+MOST_SAMPLES_A_BIN = 64
 MANIFEST_KEY, DIGEST_KEY, SIGNATURE_KEY = "faultferry.manifest", "faultferry.digest", "faultferry.signature"
 
 
 def _canonical(value: object) -> str:
     return json.dumps(value, sort_keys=True, separators=(",", ":"))
+
+
+def _check_size(manifest: Manifest, values: int) -> None:
+    """Loading builds the network that the manifest asks for, which must not dwarf the file.
+
+    Only the default network can grow large: it holds a spectrum for each class and channel.
+    """
+    spectra = len(manifest.classes) * len(manifest.channels) * manifest.window // MOST_SAMPLES_A_BIN
+    if manifest.architecture == "spectral-cnn" and spectra > values:
+        raise ValueError("its manifest asks for a far larger network than its tensors fill")
 
 
 @dataclass(frozen=True)
@@ -73,7 +84,7 @@ class ModelFile:
             raise ValueError("its content does not match its digest")
         if (version := json.loads(file.manifest_json)["format"]) != FORMAT:
             raise ValueError(f"it has format {version}, which needs a later FaultFerry")
-        _ = file.manifest
+        _check_size(file.manifest, sum(tensor.size for tensor in tensors.values()))
         return file
 
     @cached_property

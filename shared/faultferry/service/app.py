@@ -1,34 +1,29 @@
 """The web application that both sites are built on."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 
-from fastapi import APIRouter, Depends, FastAPI, Request, Response
-from fastapi.concurrency import run_in_threadpool
-from fastapi.security import HTTPBearer
+from fastapi import APIRouter, Depends, FastAPI, Request
 from fastapi_offline import FastAPIOffline
 from sqlalchemy import select
 
 from faultferry.errors import SiteError
 from faultferry.service import administration, jobs
+from faultferry.service.access import DOCS_ASSETS, Permissions, bearer, check_access
 from faultferry.service.body_limits import limit_bodies
 from faultferry.service.dependencies import Transaction
-from faultferry.service.problems import answer_with_problems, problem
+from faultferry.service.problems import answer_with_problems
 from faultferry.service.schemas import Problem
 from faultferry.service.site import Site
 from faultferry.service.supervisor import Supervisor
-from faultferry.service.tokens import find_token
 
 MAX_FILES = 10_000
-OPEN_PATHS = ("/healthz", "/readyz", "/docs", "/openapi.json")
-DOCS_ASSETS = "/docs/static"
 
-bearer = HTTPBearer(auto_error=False)
 health = APIRouter(tags=["health"])
 
 
-def create_app(site: Site, routers: Sequence[APIRouter], task_name: str) -> FastAPI:
+def create_app(site: Site, routers: Sequence[APIRouter], permissions: Permissions, task_name: str) -> FastAPI:
     """`task_name` is the `module:function` that runs this site's jobs. Only the worker imports it."""
 
     @asynccontextmanager
@@ -40,32 +35,21 @@ def create_app(site: Site, routers: Sequence[APIRouter], task_name: str) -> Fast
         title=f"FaultFerry {site.kind} site",
         version=version("faultferry"),
         lifespan=lifespan,
+        redirect_slashes=False,  # behind a proxy, the redirect would point at plain HTTP
         redoc_url=None,
         static_url=DOCS_ASSETS,
         swagger_ui_parameters={"validatorUrl": None},
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         form_limits={"max_files": MAX_FILES, "max_fields": 2 * MAX_FILES + 100, "max_part_size": 2**14},
     )
-    app.state.site = site
+    app.state.site, app.state.permissions = site, permissions
     app.add_middleware(limit_bodies)
-    app.middleware("http")(_authenticate)
+    app.middleware("http")(check_access)
     answer_with_problems(app)
     app.include_router(health)
     for router in (*routers, jobs.router, administration.router):
         app.include_router(router, prefix="/v1", dependencies=[Depends(bearer)], responses={"4XX": {"model": Problem}})
     return app
-
-
-async def _authenticate(request: Request, proceed: Callable[[Request], Awaitable[Response]]) -> Response:
-    """As middleware, this covers every route by default, and refuses a stranger before the body is read."""
-    path = request.scope["path"]
-    if path not in OPEN_PATHS and not path.startswith(f"{DOCS_ASSETS}/"):
-        given = await bearer(request)
-        request.state.caller = given and await run_in_threadpool(find_token, request.app.state.site, given.credentials)
-        if not request.state.caller:
-            detail = "The token is missing, or is not this site's. Send one as `Authorization: Bearer TOKEN`."
-            return problem(401, detail, {"WWW-Authenticate": "Bearer"})
-    return await proceed(request)
 
 
 @health.get("/healthz")

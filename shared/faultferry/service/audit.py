@@ -1,15 +1,10 @@
 """The audit log: who did what. An entry commits together with its deed."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 from sqlalchemy.orm import Session
 
 from faultferry.service.tables import AuditRow
-
-Action = Literal[
-    "created", "uploaded", "queued", "cancelled", "trained", "published", "pulled", "adapted", "activated", "deleted"
-]
 
 
 @dataclass(frozen=True)
@@ -17,7 +12,7 @@ class AuditLog:
     session: Session
     actor: str
 
-    def add(self, action: Action, subject: str, detail: str = "", *, non_private: bool = False) -> None:
+    def add(self, action: str, subject: str, detail: str = "", *, non_private: bool = False) -> None:
         """Entries outlive what they tell of, so they must hold no file name, sample or secret."""
         entry = AuditRow(actor=self.actor, action=action, subject=subject, detail=detail, non_private=non_private)
         self.session.add(entry)

@@ -8,7 +8,6 @@ from pydantic import BaseModel, Field
 from sqlalchemy import Select
 from sqlalchemy.orm import Session
 
-from faultferry.errors import SiteError
 from faultferry.service.audit import AuditLog
 from faultferry.service.schemas import Page
 from faultferry.service.site import Site
@@ -48,14 +47,6 @@ async def _audit_log(session: Transaction, caller: Caller) -> AuditLog:
 
 
 Audit = Annotated[AuditLog, Depends(_audit_log, scope="function")]
-
-
-async def _administrator(caller: Caller) -> None:
-    if caller.role != "administrator":
-        raise SiteError(403, "A partner's token can only list and pull models. Use the site's admin.token.")
-
-
-ADMINISTRATOR_ONLY = [Depends(_administrator)]
 
 
 class _Paging(BaseModel):

@@ -2,8 +2,10 @@
 
 import base64
 
+from cryptography import x509
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
-from pydantic import BaseModel, Field, HttpUrl
+from cryptography.hazmat.primitives.serialization import Encoding
+from pydantic import BaseModel, Field, HttpUrl, field_validator
 
 from faultferry.errors import SiteError
 
@@ -14,6 +16,12 @@ class Invitation(BaseModel):
     url: HttpUrl
     token: str = Field(pattern=r"^[A-Za-z0-9_-]+$", repr=False)
     public_key: str = Field(pattern=r"^[0-9a-f]{64}$")
+    certificate: str | None = Field(None, description="The one to accept. Without it, an authority must vouch.")
+
+    @field_validator("certificate")
+    @classmethod
+    def _is_a_certificate(cls, pem: str | None) -> str | None:
+        return pem and x509.load_pem_x509_certificate(pem.encode()).public_bytes(Encoding.PEM).decode()
 
     def encode(self) -> str:
         return PREFIX + base64.urlsafe_b64encode(self.model_dump_json().encode()).decode()

@@ -14,13 +14,13 @@ from faultferry.errors import SiteError
 from faultferry.service import schemas
 from faultferry.service.audit import AuditLog
 from faultferry.service.database import lock_for_writing, one
-from faultferry.service.dependencies import ADMINISTRATOR_ONLY, Audit, Paging, Transaction
+from faultferry.service.dependencies import Audit, Paging, Transaction
 from faultferry.service.site import Site
 from faultferry.service.tables import JobRow
 from faultferry.service.worker import APPLICATION, APPLICATION_VERSION, QUEUE, UNFINISHED, WORKFLOW
 
 IdempotencyKey = Annotated[str | None, Header(max_length=200, description="Repeats with one key make one job.")]
-router = APIRouter(prefix="/jobs", tags=["jobs"], dependencies=ADMINISTRATOR_ONLY)
+router = APIRouter(prefix="/jobs", tags=["jobs"])
 
 
 def submit(

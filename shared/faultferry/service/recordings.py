@@ -109,6 +109,12 @@ def delete_recordings(site: Site, session: Session, rows: Sequence[RecordingRow]
         event.listen(session, "after_commit", lambda _: sweep_samples(site), once=True)
 
 
+def delete_owner(site: Site, session: Session, owner: Columns) -> None:
+    """Delete a dataset or an asset with its recordings, whatever they were kept for."""
+    session.delete(owner)
+    delete_recordings(site, session, session.scalars(select(RecordingRow).filter_by(owner=owner.id)).all())
+
+
 def sweep_samples(site: Site) -> None:
     """Delete the samples that no recording has."""
     with site.sessions.begin() as session:

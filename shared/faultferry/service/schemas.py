@@ -13,9 +13,14 @@ Item = TypeVar("Item")
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$", max_length=100)]
 Number = Annotated[int, Field(ge=1, lt=2**31)]
 Notes = Annotated[list[str], Field(description="What reading the files left out, and where it split them.")]
+Days = Annotated[float | None, Field(gt=0, le=36_500, description="Days until it expires. By default, it never does.")]
+StaffRole = Literal["administrator", "operator", "read-only", "diagnose-only"]
+Role = Literal[StaffRole, "partner"]
+Withdrawn = Annotated[bool, Field(description="The source no longer offers the version that the model comes from.")]
 JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
 MAX_UPLOAD_BYTES = 8 * 2**30
+WITHDRAWN = "Its source has withdrawn the version that this model comes from. Ask why, and pull another."
 OWN_LABELS = "*"  # in place of a label: take them from the file's label column, or from an archive's folders
 
 
@@ -56,6 +61,22 @@ class AuditEntry(FromRow):
     non_private: bool = Field(description="The source's own recordings were involved.")
 
 
+class NewToken(Options):
+    name: Name
+    role: StaffRole
+    days: Days = None
+
+
+class Token(FromRow):
+    name: str
+    role: Role
+    expires_at: datetime | None
+
+
+class IssuedToken(Token):
+    token: str = Field(description="A secret, shown only once.")
+
+
 class StoredRecording(FromRow):
     id: int
     name: str
@@ -91,6 +112,7 @@ class ModelVersion(BaseModel):
     version: int
     digest: str
     published: bool
+    withdrawn: bool
     warnings: list[str]
     manifest: Manifest
 
@@ -98,11 +120,13 @@ class ModelVersion(BaseModel):
 class NewPartner(Options):
     name: Name
     models: list[Name] = Field(min_length=1)
+    days: Days = None
 
 
-class Partner(BaseModel):
+class Partner(FromRow):
     name: str
     models: list[str]
+    expires_at: datetime | None
 
 
 class InvitedPartner(Partner):
@@ -112,6 +136,7 @@ class InvitedPartner(Partner):
 class NewSource(Options):
     name: Name
     invitation: str
+    new_key: bool = Field(False, description="Accept a signing key other than the one that this source had.")
 
 
 class Source(FromRow):
@@ -132,6 +157,7 @@ class PulledModel(BaseModel):
     version: int
     digest: str
     size: int = Field(description="Of the file, in bytes.")
+    withdrawn: Withdrawn
     manifest: Manifest
 
 
@@ -147,11 +173,14 @@ class Asset(BaseModel):
     model: str
     recordings: int
     active_model: int
+    withdrawn: Withdrawn
 
 
 class AdaptationRequest(AdaptOptions):
     asset: Name
-    version: Number | None = Field(None, description="The source version to start from. By default, the latest pulled.")
+    version: Number | None = Field(
+        None, description="The source version to start from. By default, the latest not withdrawn."
+    )
 
 
 class AssetModel(BaseModel):
@@ -160,12 +189,14 @@ class AssetModel(BaseModel):
     source_version: int
     digest: str
     active: bool
+    withdrawn: Withdrawn
     waiting: str | None = Field(description="Why it did not become active by itself. Null once it has been active.")
     report: Report | None = Field(description="Null for the source model as it was pulled.")
 
 
 class Diagnoses(BaseModel):
     model: int = Field(description="The number of the asset's model that was used.")
+    withdrawn: Withdrawn
     diagnoses: list[Diagnosis]
     notes: Notes = []
 

@@ -1,14 +1,17 @@
 """How a site is run, and how a command finds it. Both also read FAULTFERRY_* variables."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field, HttpUrl
+from pydantic import Field, HttpUrl, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from faultferry.service.addresses import is_loopback
 
 SiteKind = Literal["source", "target"]
 DEFAULT_PORTS: dict[SiteKind, int] = {"source": 8710, "target": 8720}
 TOKEN_FILE = "admin.token"
+CERTIFICATE_FILE = "site.crt"
 ADDRESS_FILE = "address"
 
 
@@ -27,8 +30,36 @@ class Settings(Home):
         None, ge=0, le=65535, description="By default 8710 for a source and 8720 for a target. 0 takes any free port."
     )
     public_url: HttpUrl | None = Field(None, description="The address to put in invitations.")
+    tls_certificate: Path | None = Field(None, description="A PEM file to serve. By default, the site makes its own.")
+    tls_key: Path | None = Field(None, description="That certificate's key, if it is in another file.")
+    behind_proxy: bool = Field(False, description="Serve plain HTTP to a proxy that serves --public-url with TLS.")
+    hand_over: Path | None = Field(None, description="A folder to copy admin.token and the site's certificate to.")
+
+    @property
+    def serves_tls(self) -> bool:
+        return not self.behind_proxy and bool(
+            self.tls_certificate or self._is_public_https or not is_loopback(self.host)
+        )
+
+    @property
+    def _is_public_https(self) -> bool:
+        return self.public_url is not None and self.public_url.scheme == "https"
+
+    @model_validator(mode="after")
+    def _tls_settings_agree(self) -> Self:
+        if self.tls_key and not self.tls_certificate:
+            raise ValueError("--tls-key needs --tls-certificate")
+        if self.behind_proxy and (self.tls_certificate or not self._is_public_https):
+            raise ValueError("--behind-proxy needs the proxy's https address as --public-url, and no certificate")
+        is_local = not self.serves_tls and self.public_url and is_loopback(str(self.public_url.host).strip("[]"))
+        if self.public_url and not (self._is_public_https or is_local):
+            raise ValueError("--public-url must start with https, unless it and the site are plain HTTP on loopback")
+        return self
 
 
 class Connection(Home):
     url: HttpUrl | None = Field(None, description="The site's address. By default, the one noted in its home.")
     token_file: Path | None = Field(None, description="A file with the token. By default, admin.token in the home.")
+    certificate: Path | None = Field(
+        None, description="The one certificate to accept. By default, site.crt beside the token, if it is there."
+    )

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from sqlalchemy import JSON, DateTime, Dialect, MetaData, String, TypeDecorator, UniqueConstraint
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
-from faultferry.service.schemas import JobState
+from faultferry.service.schemas import JobState, Role
 
 # Named constraints are what lets a later migration alter them on SQLite.
 NAMING = {
@@ -15,7 +15,6 @@ NAMING = {
     "uq": "uq_%(table_name)s_%(column_0_name)s",
     "ix": "ix_%(table_name)s_%(column_0_name)s",
 }
-Role = Literal["administrator", "partner"]
 # What a recording is kept for: to train or adapt on, as a non-private method's source, or to check new models on.
 Purpose = Literal["learning", "source", "diagnosed"]
 
@@ -43,12 +42,12 @@ class Base(Columns, DeclarativeBase):
 
 class TokenRow(Base):
     __tablename__ = "tokens"
-    __table_args__ = (UniqueConstraint("name", "role"),)
 
-    name: Mapped[str]
+    name: Mapped[str] = mapped_column(unique=True)
     role: Mapped[Role] = mapped_column(String)
     hash: Mapped[str] = mapped_column(unique=True)
     models: Mapped[list[str]] = mapped_column(JSON)  # the names that a partner may pull
+    expires_at: Mapped[datetime | None] = mapped_column(UtcTime)
 
 
 class JobRow(Base):

@@ -3,25 +3,35 @@
 import hashlib
 import secrets
 from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from faultferry.files import write_atomically
+from faultferry.service.database import insert_new
+from faultferry.service.schemas import IssuedToken, Role
 from faultferry.service.settings import TOKEN_FILE
 from faultferry.service.site import Site
-from faultferry.service.tables import Role, TokenRow
+from faultferry.service.tables import TokenRow
+
+FIRST_ADMINISTRATOR = "admin"
 
 
-def issue_token(session: Session, name: str, role: Role, models: Sequence[str] = ()) -> str:
+def issue_token(
+    session: Session, name: str, role: Role, days: float | None = None, models: Sequence[str] = ()
+) -> IssuedToken:
     token = f"ff_{secrets.token_urlsafe(32)}"
-    session.add(TokenRow(name=name, role=role, hash=_hash(token), models=list(models)))
-    return token
+    expires_at = datetime.now(UTC) + timedelta(days) if days else None
+    session.add(TokenRow(name=name, role=role, hash=_hash(token), models=list(models), expires_at=expires_at))
+    insert_new(session, f'There is already a token or a partner "{name}". Revoke it, or choose another name.')
+    return IssuedToken(name=name, role=role, expires_at=expires_at, token=token)
 
 
 def find_token(site: Site, token: str) -> TokenRow | None:
+    unexpired = TokenRow.expires_at.is_(None) | (TokenRow.expires_at > datetime.now(UTC))
     with site.sessions() as session:
-        return session.scalar(select(TokenRow).where(TokenRow.hash == _hash(token)))
+        return session.scalar(select(TokenRow).where(TokenRow.hash == _hash(token), unexpired))
 
 
 def ensure_admin_token(site: Site) -> None:
@@ -30,8 +40,9 @@ def ensure_admin_token(site: Site) -> None:
     if path.exists() and find_token(site, path.read_text().strip()):
         return
     with site.sessions.begin() as session:
-        session.execute(delete(TokenRow).filter_by(name="admin", role="administrator"))
-        write_atomically(path, f"{issue_token(session, 'admin', 'administrator')}\n".encode(), mode=0o600)
+        session.execute(delete(TokenRow).filter_by(name=FIRST_ADMINISTRATOR))
+        issued = issue_token(session, FIRST_ADMINISTRATOR, "administrator")
+        write_atomically(path, f"{issued.token}\n".encode(), mode=0o600)
 
 
 def _hash(token: str) -> str:

@@ -2,21 +2,23 @@
 
 import sqlalchemy as sa
 
-from faultferry.service.migrations.columns import create_table, reference, required, unique
+from faultferry.service.migrations.columns import create_table, required, unique
 
 revision = "source_1"
 down_revision = None
 
 
 def upgrade() -> None:
-    create_table("datasets", required("name", sa.String), unique("datasets", "name"))
+    create_table("datasets", required("name", sa.String), unique("datasets", "name"), sqlite_autoincrement=True)
+    dataset = sa.ForeignKey("datasets.id", name="fk_model_versions_dataset_id", ondelete="SET NULL")
     create_table(
         "model_versions",
-        reference("model_versions", "dataset_id", "datasets"),
+        sa.Column("dataset_id", sa.Integer, dataset),
         required("name", sa.String),
         required("version", sa.Integer),
         required("digest", sa.String),
         required("manifest", sa.String),
         required("published", sa.Boolean),
+        required("withdrawn", sa.Boolean),
         unique("model_versions", "name", "version"),
     )

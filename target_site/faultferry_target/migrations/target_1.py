@@ -12,6 +12,7 @@ def upgrade() -> None:
     create_table(
         "sources",
         *(required(name, sa.String) for name in ("name", "url", "token", "public_key")),
+        sa.Column("certificate", sa.String),
         unique("sources", "name"),
     )
     create_table(
@@ -19,6 +20,7 @@ def upgrade() -> None:
         reference("pulled_models", "source_id", "sources"),
         *(required(name, sa.String) for name in ("name", "digest", "manifest")),
         *(required(name, sa.Integer) for name in ("version", "size")),
+        required("withdrawn", sa.Boolean),
         unique("pulled_models", "source_id", "name", "version"),
     )
     create_table(
@@ -27,6 +29,7 @@ def upgrade() -> None:
         *(required(name, sa.String) for name in ("name", "model")),
         required("active_model", sa.Integer),
         unique("assets", "name"),
+        sqlite_autoincrement=True,
     )
     create_table(
         "asset_models",

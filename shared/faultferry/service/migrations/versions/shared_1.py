@@ -15,7 +15,8 @@ def upgrade() -> None:
         required("role", sa.String),
         required("hash", sa.String),
         required("models", sa.JSON),
-        unique("tokens", "name", "role"),
+        sa.Column("expires_at", sa.DateTime(timezone=True)),
+        unique("tokens", "name"),
         unique("tokens", "hash"),
     )
     create_table(

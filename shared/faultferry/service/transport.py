@@ -1,0 +1,173 @@
+"""How a client reaches a site, and sends and receives bodies."""
+
+import re
+import ssl
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, ClassVar, Self, TypeVar
+from urllib.parse import quote
+
+import httpx
+from pydantic import BaseModel, ValidationError
+
+from faultferry.errors import SiteError
+from faultferry.models.file import MAX_MODEL_BYTES
+from faultferry.progress import Progress, stretch
+from faultferry.recordings.notes import printable, tell
+from faultferry.recordings.options import Excerpt, ReadOptions
+from faultferry.recordings.reading import RecordingFile
+from faultferry.service import schemas
+from faultferry.service.addresses import check_confidential, is_loopback
+from faultferry.service.settings import ADDRESS_FILE, CERTIFICATE_FILE, TOKEN_FILE, Connection, SiteKind
+
+Reply = TypeVar("Reply", bound=BaseModel)
+ReplyToFiles = TypeVar("ReplyToFiles", schemas.Upload, schemas.Diagnoses)
+
+
+class _FileInTransit:
+    """Opens its file only while it is sent, so that a folder of thousands needs one descriptor."""
+
+    def __init__(self, path: Path, progress: Progress) -> None:
+        self._chunks = self._read_chunks(path, progress)
+
+    def read(self, _size: int) -> bytes:
+        return next(self._chunks, b"")
+
+    @staticmethod
+    def _read_chunks(path: Path, progress: Progress) -> Iterator[bytes]:
+        size = path.stat().st_size
+        with path.open("rb") as file:
+            while chunk := file.read(2**20):
+                progress(file.tell() / size)
+                yield chunk
+
+
+def _trusting_only(certificate: str) -> ssl.SSLContext:
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname = False  # the certificate itself is the site's identity, at whatever address
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+    try:
+        context.load_verify_locations(cadata=certificate)
+    except (ssl.SSLError, TypeError) as error:
+        raise SiteError(422, f"That is not a PEM certificate. Give the site's {CERTIFICATE_FILE}.") from error
+    return context
+
+
+def body_of(response: httpx.Response) -> bytes:
+    """Bounded, since a target site reads what another party sends."""
+    content = bytearray()
+    for chunk in response.iter_bytes():
+        content += chunk
+        if len(content) > MAX_MODEL_BYTES:
+            raise SiteError(502, f"The answer is over the limit of {MAX_MODEL_BYTES >> 20} MiB. Tell the site's owner.")
+    return bytes(content)
+
+
+class Transport:
+    kind: ClassVar[SiteKind]
+
+    def __init__(self, url: str, token: str, *, certificate: str | None = None, timeout: float = 600) -> None:
+        """`certificate` is the only one to accept, as PEM. Without it, an authority must vouch for the site's."""
+        check_confidential(url)
+        if not re.fullmatch(r"[!-~]+", token):  # httpx's own error would quote it
+            raise SiteError(401, "That is not a token. Give a file that holds one token and nothing else.")
+        self.url = url.rstrip("/")
+        self._http = httpx.Client(
+            base_url=f"{self.url}/v1",
+            headers={"Authorization": f"Bearer {token}"},
+            timeout=httpx.Timeout(timeout, connect=10),
+            verify=_trusting_only(certificate) if certificate else True,
+            trust_env=not is_loopback(httpx.URL(url).host),  # a proxy has no business with a local site's token
+        )
+
+    @classmethod
+    def connect(cls, connection: Connection) -> Self:
+        """Take from the site's home whatever `connection` does not give."""
+        home = connection.home_of(cls.kind)
+        token_file = connection.token_file or home / TOKEN_FILE
+        pinned = connection.certificate or token_file.with_name(CERTIFICATE_FILE)
+        certificate = pinned.read_text(errors="replace") if connection.certificate or pinned.exists() else None
+        try:
+            token = token_file.read_text(encoding="utf-8-sig", errors="replace").strip()
+            return cls(str(connection.url or (home / ADDRESS_FILE).read_text()), token, certificate=certificate)
+        except FileNotFoundError as error:
+            raise SiteError(
+                503,
+                f"{error.filename} does not exist. Start the site with `faultferry-{cls.kind} serve` and give the "
+                "same --home here, or give --url and --token-file.",
+            ) from error
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._http.close()
+
+    @contextmanager
+    def _stream(self, method: str, path: Sequence[str | int], **request: Any) -> Iterator[httpx.Response]:
+        try:
+            url = "/".join(quote(str(part), safe="") for part in path)
+            with self._http.stream(method, url, **request) as response:
+                if not response.is_success:
+                    problem = schemas.Problem.model_validate_json(body_of(response))
+                    raise SiteError(response.status_code, "\n".join(map(printable, problem.detail.splitlines())))
+                yield response
+        except httpx.HTTPError as error:
+            message = f"{self.url} did not answer ({error}). Check that the site is running at that address."
+            if "CERTIFICATE_VERIFY_FAILED" in str(error):
+                message = (
+                    f"{self.url} has a certificate that is not trusted, so it was sent nothing ({error}). "
+                    f"Give its {CERTIFICATE_FILE} with --certificate or, for a source, ask for a new invitation."
+                )
+            raise SiteError(503, message) from error
+        except ValidationError as error:
+            message = f"{self.url} did not answer as a FaultFerry {self.kind} site does. Check the address."
+            raise SiteError(502, message) from error
+
+    def _call(self, reply: type[Reply], method: str, path: Sequence[str | int], **request: Any) -> Reply:
+        with self._stream(method, path, **request) as response:
+            return reply.model_validate_json(body_of(response))
+
+    def _get(self, reply: type[Reply], *path: str | int) -> Reply:
+        return self._call(reply, "GET", path)
+
+    def _post(self, reply: type[Reply], *path: str | int, body: BaseModel | None = None) -> Reply:
+        return self._call(reply, "POST", path, json=body and body.model_dump(mode="json"))
+
+    def _delete(self, reply: type[Reply], *path: str | int) -> Reply:
+        return self._call(reply, "DELETE", path)
+
+    def _list(self, item: type[Reply], *path: str | int) -> list[Reply]:
+        items: list[Reply] = []
+        page_type = schemas.Page[item]  # type: ignore[valid-type]
+        while True:
+            page = self._call(page_type, "GET", path, params={"offset": len(items)})
+            items += page.items
+            if page.next_offset is None or not page.items:
+                return items
+
+    def _send_files(
+        self,
+        reply: type[ReplyToFiles],
+        path: Sequence[str | int],
+        files: Sequence[RecordingFile],
+        options: ReadOptions,
+        progress: Progress,
+        **fields: object,
+    ) -> ReplyToFiles:
+        parts = [
+            ("files", (file.name, _FileInTransit(file.path, stretch(progress, n / len(files), (n + 1) / len(files)))))
+            for n, file in enumerate(files)
+        ]
+        if (size := sum(file.path.stat().st_size for file in files)) > schemas.MAX_UPLOAD_BYTES:
+            # Here too, since a site learns the size of a streamed upload only as it arrives.
+            limit = f"the limit of {schemas.MAX_UPLOAD_BYTES >> 20:,} MiB"
+            raise SiteError(413, f"The files hold {size >> 20:,} MiB, which is over {limit}. Send less at a time.")
+        if any(file.excerpt != Excerpt() for file in files):
+            fields["excerpt"] = [file.excerpt.model_dump_json(exclude_none=True) for file in files]
+        form = {key: value for key, value in (options.model_dump() | fields).items() if value is not None}
+        result = self._call(reply, "POST", path, files=parts, data=form)
+        for note in result.notes:
+            tell(note)
+        return result

@@ -1,0 +1,79 @@
+import ssl
+
+import httpx
+import pytest
+import trustme
+
+from faultferry.cli.local_sites import local_site
+from faultferry.errors import OptionError, SiteError
+from faultferry.recordings.reading import find_files
+from faultferry.service.certificates import server_tls
+from faultferry.service.client import SourceClient
+from faultferry.service.invitation import Invitation
+from faultferry.service.schemas import TrainingRequest
+from faultferry.service.settings import Settings
+from faultferry_source.cli import app
+from support import READING, Site, rerouted, run
+
+
+def test_a_site_is_pinned_by_its_invitation_and_outlives_its_keys(target, folders, name, tmp_path):
+    """The second start has lost the signing key, and serves a certificate of the user's."""
+    home, shared = tmp_path / "home", tmp_path / "hand-over"
+    with (
+        local_site("source", home, "--public-url", "https://lab.invalid", "--hand-over", str(shared)) as local,
+        (source := Site(local)).client,
+    ):
+        assert {path.name for path in shared.iterdir()} == {"admin.token", "site.crt"}
+        assert "PRIVATE" not in (shared / "site.crt").read_text()
+        run(app, "create-dataset", name, "--url", source.url, "--token-file", shared / "admin.token")
+        as_curl_would = ssl.create_default_context(cafile=shared / "site.crt")
+        assert httpx.get(f"{source.url}/healthz", verify=as_curl_would, trust_env=False).is_success
+        with pytest.raises(httpx.TransportError):
+            httpx.get(f"{source.url.replace('https', 'http')}/healthz", trust_env=False)
+        source.client.upload(name, find_files(folders / "lab")[::3], READING)
+        source.client.publish(name, source.client.wait(source.client.train(TrainingRequest(dataset=name)).id))
+        invitation = rerouted(source.client.invite(name, [name]).invitation, url=source.url)
+        for certificate in (None, server_tls(Settings(), tmp_path)[1]):
+            target.client.add_source(name, rerouted(invitation, certificate=certificate))
+            with pytest.raises(SiteError, match="certificate that is not trusted"):
+                target.client.pull(name, name)
+        target.client.add_source(name, invitation)
+        first = target.client.pull(name, name)
+
+    (home / "signing.key").unlink()
+    trustme.CA().issue_cert("lab.invalid").private_key_and_cert_chain_pem.write_to_path(own := tmp_path / "own.pem")
+    with local_site("source", home, "--tls-certificate", str(own)) as local, (source := Site(local)).client:
+        source.client.revoke_partner(name)
+        invitation = source.client.invite(name, [name]).invitation
+        assert Invitation.decode(invitation).certificate is None
+        invitation = rerouted(invitation, certificate=(home / "site.crt").read_text())  # no authority knows the test's
+        with pytest.raises(SiteError, match="--new-key"):
+            target.client.add_source(name, invitation)
+        target.client.add_source(name, invitation, new_key=True)
+        assert target.client.pull(name, name).digest == first.digest
+
+
+def test_off_loopback_only_a_stated_proxy_turns_tls_off():
+    for host in ("0.0.0.0", "::", "192.0.2.1", "localhost.example"):
+        assert Settings(host=host).serves_tls
+        assert not Settings(host=host, behind_proxy=True, public_url="https://lab.invalid").serves_tls
+    assert not Settings().serves_tls
+
+
+def test_unsound_settings_are_explained(tmp_path):
+    with pytest.raises(ValueError, match="proxy's https address"):
+        Settings(behind_proxy=True)
+    with pytest.raises(ValueError, match="must start with https"):
+        Settings(public_url="http://lab.invalid")
+    with pytest.raises(OptionError, match=r"absent\.pem and its key cannot be used"):
+        server_tls(Settings(tls_certificate=tmp_path / "absent.pem"), tmp_path)
+
+
+def test_no_token_goes_in_clear_off_loopback(source, target, published, name):
+    for url in ("http://192.0.2.1", "http://127.0.0.1.invalid", "http://localhost@lab.invalid"):
+        with pytest.raises(SiteError, match="in clear"):
+            SourceClient(url, "token")
+    with pytest.raises(SiteError, match="in clear"):
+        target.client.add_source(
+            name, rerouted(source.client.invite(name, [published]).invitation, url="http://lab.invalid")
+        )
