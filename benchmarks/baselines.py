@@ -138,7 +138,8 @@ def compare(name):
     method = replace(BASELINES[name], epochs=epochs, source=data)
     network = ARCHITECTURES[architecture](channels, window, CLASSES)
     if method.terms:
-        unlabelled = Target(network.front_end(target), torch.full([len(target)], UNLABELLED))
+        none = torch.full([len(target)], UNLABELLED)
+        unlabelled = Target(network.front_end(target), none, torch.arange(len(target)), none, len(target))
         ours = partial(method.adapt, network, None, unlabelled, silent)
     else:
         ours = partial(method.fit, network, network.front_end(source), labels, silent)

@@ -1,7 +1,11 @@
 import numpy as np
 import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
 
 import faultferry as ff
+from faultferry.models.timeline import lasting
 from support import changed
 
 
@@ -42,3 +46,41 @@ def test_channels_are_matched_by_name_in_any_order(model, lab):
 def test_a_recording_that_does_not_suit_the_model_is_refused(model, lab, changes, message):
     with pytest.raises(ff.FaultFerryError, match=message):
         model.predict([changed(lab[0], lab[0].samples, **changes)])
+
+
+def test_a_brief_fault_in_the_middle_is_reported(model, lab):
+    healthy, jam = lab[0].samples[:2560], lab[1].samples[:512]
+    assert model.predict([changed(lab[0], np.concatenate([healthy, jam, healthy]))])[0].label == "jam"
+
+
+@pytest.mark.parametrize(
+    ("damage", "problem"),
+    [
+        (lambda current: 0 * current, "is dead"),
+        (lambda current: 0 * current + 1.5, "is stuck"),
+        (lambda current: current.clip(*np.quantile(current, [0.15, 0.85])), "is clipped"),
+        (lambda current: 1000 * current, "is far above the source's range"),
+        (lambda current: current / 1000, "is far below the source's range"),
+    ],
+)
+def test_a_broken_channel_is_named_and_gives_no_confident_class(adapted, later, damage, problem):
+    samples = later[0].samples.copy()
+    samples[:, 1] = damage(samples[:, 1])
+    sound, broken = adapted.predict([later[0], changed(later[0], samples)])
+    assert (sound.state, sound.problems) == ("healthy", [])
+    assert broken.problems[0].startswith(f'Channel "current" {problem}')
+    assert broken.state.startswith("UNFAMILIAR")
+    assert broken.confidence < 0.3
+
+
+@given(st.lists(st.tuples(st.booleans(), st.booleans()), min_size=1, max_size=30))
+def test_lasting_flags_match_a_plain_reading_of_the_rule(steps):
+    flags, owners = [flag for flag, _ in steps], np.cumsum([new for _, new in steps]).tolist()
+
+    def neighbour(place, of):
+        return flags[place] if 0 <= place < len(flags) and owners[place] == owners[of] else None
+
+    expected = [
+        flag and (neighbour(n - 1, n) is True or neighbour(n + 1, n) is not False) for n, flag in enumerate(flags)
+    ]
+    assert lasting(torch.tensor(flags), torch.tensor(owners)).tolist() == expected

@@ -14,7 +14,7 @@ from faultferry.cli.wording import in_words
 from faultferry.models.results import Diagnosis
 from faultferry.progress import Progress
 
-CSV_COLUMNS = ("recording", "label", "confidence", "unfamiliar")
+CSV_COLUMNS = ("recording", "label", "confidence", "unfamiliar", "state", "problems")
 
 
 def show(result: object, *, as_json: bool) -> None:
@@ -30,5 +30,7 @@ def progress_bar(title: str) -> Iterator[Progress]:
 
 
 def write_csv(path: Path, diagnoses: Sequence[Diagnosis]) -> None:
-    rows = [(d.recording, d.label, round(d.confidence, 4), d.unfamiliar) for d in diagnoses]
+    rows = [
+        (d.recording, d.label, round(d.confidence, 4), d.unfamiliar, d.state, " ".join(d.problems)) for d in diagnoses
+    ]
     files.write_csv(path, [CSV_COLUMNS, *rows])

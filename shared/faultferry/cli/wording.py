@@ -57,10 +57,19 @@ def _report(report: Report) -> str:
             f"{report.outcome.capitalize()}: {report.reason}",
             f"Used {report.windows} windows from {report.recordings} recordings, with {report.anchors} anchors.",
             "Estimated shares: " + ", ".join(f"{label} {share:.0%}" for label, share in report.shares.items()),
+            *_if_any("Never seen here", report.unseen),
+            f"Distance from the source: {report.distance:.2g}, where over 1 is beyond what it finds familiar.",
+            *(f"Not learned from: {problem}" for problem in report.problems),
+            *(["Non-private: the source's own recordings were used."] if report.non_private else []),
             f"Verdict: {'trusted' if report.trusted else 'not trusted'}.",
             *(f"  - {reason}" for reason in report.verdict),
+            *_if_any("Most worth labelling", report.to_label),
         ]
     )
+
+
+def _if_any(title: str, items: list[str]) -> list[str]:
+    return [f"{title}: {_text(items)}"] if items else []
 
 
 @in_words.register
@@ -93,8 +102,9 @@ def _row(result: BaseModel) -> dict[str, object]:
     match result:
         case Diagnosis():
             row["confidence"] = f"{result.confidence:.0%}"
-            if row.pop("unfamiliar"):
-                row["label"] = f"UNFAMILIAR (nearest: {result.label})"
+            row["label"] = result.state
+            del row["unfamiliar"]
+            row["problems"] = " ".join(result.problems) or None
         case schemas.Job():
             row["progress"] = f"{result.progress:.0%}"
         case schemas.ModelVersion():

@@ -1,6 +1,6 @@
 """What a method is, and the loop that all of them train with."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -19,6 +19,9 @@ BATCH = 64
 class Target:
     inputs: Tensor
     anchors: Tensor  # a class number for each window, or UNLABELLED
+    recordings: Tensor  # the number of each window's recording
+    following: Tensor  # the row of the window that starts where each one ends, or UNLABELLED
+    length: float  # of the signal, in windows that do not overlap
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,8 @@ class Adaptation:
     adapted: bool
     reason: str
     doubts: list[str]  # why the result should not be trusted
+    grounds: Sequence[str] = ()  # why it can be, if there are no doubts
+    telling: Sequence[int] = ()  # the windows whose labels would help most
 
 
 class Method(Protocol):

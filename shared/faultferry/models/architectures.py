@@ -5,6 +5,7 @@ from collections.abc import Callable
 from faultferry.models.cross_sensor import BasicTransformer, EnhancedTransformer, SmallCnn
 from faultferry.models.manifest import Architecture
 from faultferry.models.network import Network
+from faultferry.models.ranges import ChannelRanges
 from faultferry.models.spectral import SpectralCnn
 from faultferry.models.waveform import WaveformCnn
 
@@ -15,3 +16,9 @@ ARCHITECTURES: dict[Architecture, Callable[[int, int, int], Network]] = {
     "basic-transformer": BasicTransformer,
     "enhanced-transformer": EnhancedTransformer,
 }
+
+
+def build_network(architecture: Architecture, channels: int, window: int, classes: int) -> Network:
+    network = ARCHITECTURES[architecture](channels, window, classes)
+    network.ranges = ChannelRanges(channels)
+    return network

@@ -1,17 +1,39 @@
-"""From the scores of a recording's windows to its diagnosis."""
+"""From the scores of windows to a diagnosis of each recording."""
 
-import numpy as np
-from numpy.typing import NDArray
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
 
 from faultferry.models.manifest import Manifest
+from faultferry.models.network import Network
+from faultferry.models.ranges import describe_problems
 from faultferry.models.results import Diagnosis, WindowDiagnosis
-from faultferry.recordings.windows import Indices
+from faultferry.models.timeline import lasting, smooth_in_time
+from faultferry.recordings.windows import Windows
 
 
-def diagnose(
-    name: str, manifest: Manifest, starts: Indices, probabilities: NDArray[np.float32], strangeness: NDArray[np.float32]
-) -> Diagnosis:
-    labels, unfamiliar = probabilities.argmax(1), strangeness > 1
+@torch.no_grad()
+def diagnose(network: Network, manifest: Manifest, names: Sequence[str], windows: Windows) -> list[Diagnosis]:
+    owners = torch.from_numpy(windows.owners)
+    probabilities, strangeness, problems = _score(network, windows)
+    faulty_channel = problems.any(1).bool()
+    probabilities[faulty_channel] = 1 / len(manifest.classes) + 1e-3 * probabilities[faulty_channel]
+    probabilities = torch.where(faulty_channel[:, None], probabilities, smooth_in_time(probabilities, owners))
+    unfamiliar = faulty_channel | (smooth_in_time(strangeness.log()[:, None], owners)[:, 0] > 0)
+    confidences, labels = probabilities.max(1)
+
+    def total(values: Tensor) -> Tensor:
+        return values.new_zeros(len(names), *values.shape[1:]).index_add_(0, owners, values)
+
+    # A fault that starts late must not be averaged away, so the windows that show a lasting one decide alone.
+    shows_fault = lasting((labels != manifest.healthy_number) & ~faulty_channel, owners)
+    deciding = shows_fault | (total(shows_fault.int()) == 0)[owners]
+    pooled = total(probabilities * deciding[:, None]) / total(deciding.int())[:, None]
+    flagged = total(lasting(unfamiliar, owners).int()) > 0
+    named = (total(faulty_channel.int()) > 0).tolist()
+
+    columns = (windows.starts, labels, confidences, unfamiliar)
     timeline = [
         WindowDiagnosis(
             start=start / manifest.rate,
@@ -20,23 +42,25 @@ def diagnose(
             confidence=confidence,
             unfamiliar=flag,
         )
-        for start, label, confidence, flag in zip(
-            starts.tolist(), labels.tolist(), probabilities.max(1).tolist(), unfamiliar.tolist(), strict=True
-        )
+        for start, label, confidence, flag in zip(*(column.tolist() for column in columns), strict=True)
     ]
-    # A fault that starts late must not be averaged away, so windows that show a lasting one decide alone.
-    faulty = _lasting(np.array([window.label != manifest.healthy for window in timeline]))
-    pooled = (probabilities[faulty] if faulty.any() else probabilities).mean(0)
-    return Diagnosis(
-        recording=name,
-        label=manifest.classes[pooled.argmax()],
-        confidence=float(pooled.max()),
-        unfamiliar=bool(_lasting(unfamiliar).any()),
-        timeline=timeline,
-    )
+    edges = [0, *owners.bincount().cumsum(0).tolist()]
+    results = zip(names, *(column.tolist() for column in (*pooled.max(1), flagged)), strict=True)
+    return [
+        Diagnosis(
+            recording=name,
+            label=manifest.classes[label],
+            confidence=min(confidence, 1),
+            unfamiliar=flag,
+            problems=describe_problems(problems[edges[n] : edges[n + 1]], manifest.channels) if named[n] else [],
+            timeline=timeline[edges[n] : edges[n + 1]],
+        )
+        for n, (name, confidence, label, flag) in enumerate(results)
+    ]
 
 
-def _lasting(flags: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """The flags that stand in a run, or at the end, where a run may have only begun."""
-    padded: NDArray[np.bool_] = np.concatenate([[False], flags, [True]])
-    return flags & (padded[:-2] | padded[2:])
+def _score(network: Network, windows: Windows) -> list[Tensor]:
+    scores = []
+    for batch in map(torch.from_numpy, windows.batches()):
+        scores.append((*network.assess(network.front_end(batch)), network.ranges(batch)))
+    return [torch.cat(column) for column in zip(*scores, strict=True)]

@@ -1,9 +1,11 @@
-"""The fixed front end of the default network: spectra and levels, computed once a window."""
+"""The fixed front end of the default network: several views of a window, computed once."""
 
 import torch
 from torch import Tensor, nn
 
-ENVELOPE_BINS = 128
+# Each view's share of the vote. The first two are the fine spectra, which the convolutions also read.
+VIEWS = {"mean": 4, "typical": 3, "coarse": 2, "variation": 2, "shape": 1, "level": 2}
+LONGEST_SEGMENT = 2048
 QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 
 
@@ -12,45 +14,43 @@ class SpectralViews(nn.Module):
 
     def __init__(self, window: int) -> None:
         super().__init__()
-        self.segments = (max(window // 4, 8), max(window // 16, 4))
-        self.envelope_bins = min(ENVELOPE_BINS, window // 2)
-        self.sizes = {
-            "fine": self.segments[0] // 2 + 1,
-            "coarse": self.segments[1] // 2 + 1,
-            "envelope": self.envelope_bins,
-            "levels": 5 + len(QUANTILES),
-        }
+        self.fine = min(window // 4, LONGEST_SEGMENT)
+        self.coarse = max(self.fine // 4, 4)
+        fine_bins, coarse_bins = self.fine // 2 + 1, self.coarse // 2 + 1
+        self.sizes = [fine_bins, fine_bins, coarse_bins, coarse_bins, 4, 1 + len(QUANTILES)]
 
     def forward(self, windows: Tensor) -> Tensor:
         mean = windows.mean(-1, keepdim=True)
         centred = windows - mean
         deviation = centred.square().mean(-1, keepdim=True).sqrt() + 1e-12
-        unit = centred / deviation
-        spectra = [_log_welch(unit, segment) + 2 * deviation.log() for segment in self.segments]
-        return torch.cat([*spectra, self._log_envelope(unit), _levels(unit, mean, deviation)], -1)
+        unit, gain = centred / deviation, 2 * deviation.log()
+        fine, coarse = _spectrogram(unit, self.fine), _spectrogram(unit, self.coarse)
+        log_coarse = coarse.log()
+        views = {
+            "mean": fine.mean(-2).log() + gain,
+            "typical": fine.log().mean(-2) + gain,  # a mean of logs, which one knock hardly moves
+            "coarse": coarse.mean(-2).log() + gain,
+            "variation": (log_coarse - log_coarse.mean(-2, keepdim=True)).square().mean(-2).sqrt(),
+            "shape": _shape(unit, deviation),
+            "level": torch.cat([mean, _quantiles(windows)], -1),
+        }
+        return torch.cat([views[name] for name in VIEWS], -1)
 
-    def _log_envelope(self, unit: Tensor) -> Tensor:
-        size = unit.shape[-1]
-        quadrature = torch.fft.irfft(torch.fft.rfft(unit) * -1j, size)
-        spectrum = torch.fft.rfft(torch.hypot(unit, quadrature))[..., 1 : self.envelope_bins + 1]
-        return (_power(spectrum) / size + 1e-6).log()
 
-
-def _power(spectrum: Tensor) -> Tensor:
-    return spectrum.real.square() + spectrum.imag.square()
-
-
-def _log_welch(unit: Tensor, segment: int) -> Tensor:
+def _spectrogram(unit: Tensor, segment: int) -> Tensor:
     pieces = unit.unfold(-1, segment, segment // 2) * torch.hann_window(segment, device=unit.device)
-    return (_power(torch.fft.rfft(pieces)).mean(-2) / segment + 1e-9).log()
+    spectra: Tensor = torch.fft.rfft(pieces)
+    return (spectra.real.square() + spectra.imag.square()) / segment + 1e-9
 
 
-def _levels(unit: Tensor, mean: Tensor, deviation: Tensor) -> Tensor:
+def _shape(unit: Tensor, deviation: Tensor) -> Tensor:
     square = unit.square()
     skew = (square * unit).mean(-1, keepdim=True)
-    kurtosis = square.square().mean(-1, keepdim=True)
-    step = unit.diff().abs().mean(-1, keepdim=True)
-    ordered = unit[..., :: max(1, unit.shape[-1] // 128)].sort().values
-    quantiles = ordered[..., [round(q * (ordered.shape[-1] - 1)) for q in QUANTILES]] * deviation + mean
-    logs = [deviation.log(), (kurtosis + 1e-6).log(), ((step + 1e-6) * deviation).log()]
-    return torch.cat([mean, skew, *logs, quantiles], -1)
+    kurtosis = square.square().mean(-1, keepdim=True) + 1e-6
+    step = (unit.diff().abs().mean(-1, keepdim=True) + 1e-6) * deviation
+    return torch.cat([skew, deviation.log(), kurtosis.log(), step.log()], -1)
+
+
+def _quantiles(windows: Tensor) -> Tensor:
+    ordered = windows[..., :: max(1, windows.shape[-1] // 128)].sort().values  # sorting every sample is slow
+    return ordered[..., [round(share * (ordered.shape[-1] - 1)) for share in QUANTILES]]

@@ -50,5 +50,10 @@ class Manifest(BaseModel):
         return self
 
     @property
+    def healthy_number(self) -> int:
+        """Its place among the classes, or -1 if none is healthy."""
+        return -1 if self.healthy is None else self.classes.index(self.healthy)
+
+    @property
     def layout(self) -> Layout:
         return Layout(self.channels, self.rate, self.window, self.units)

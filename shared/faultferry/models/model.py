@@ -10,7 +10,7 @@ from torch import nn
 
 from faultferry.errors import ModelFileError
 from faultferry.files import write_atomically
-from faultferry.models.architectures import ARCHITECTURES
+from faultferry.models.architectures import build_network
 from faultferry.models.diagnosis import diagnose
 from faultferry.models.file import ModelFile
 from faultferry.models.manifest import Manifest
@@ -40,23 +40,13 @@ class Model:
     def digest(self) -> str:
         return self.to_file().digest
 
-    @torch.no_grad()
     def predict(self, recordings: Recording | Iterable[Recording]) -> list[Diagnosis]:
         """One diagnosis a recording, in order. None depends on the other recordings."""
         recordings = as_list(recordings)
         if not recordings:
             return []
         windows = Windows.covering(self.manifest.layout.conform(recordings), self.manifest.window)
-        scores = []
-        for batch in windows.batches():
-            inputs = self.network.front_end(torch.from_numpy(batch))
-            scores.append((self.network(inputs).softmax(1), self.network.familiarity(self.network.locate(inputs))))
-        probabilities, strangeness = (torch.cat(column).numpy() for column in zip(*scores, strict=True))
-        edges = np.searchsorted(windows.owners, range(len(recordings) + 1)).tolist()
-        return [
-            diagnose(recording.name, self.manifest, windows.starts[own], probabilities[own], strangeness[own])
-            for recording, own in zip(recordings, map(slice, edges, edges[1:]), strict=True)
-        ]
+        return diagnose(self.network, self.manifest, [recording.name for recording in recordings], windows)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         write_atomically(Path(path), self.to_file().to_bytes())
@@ -70,7 +60,7 @@ class Model:
         manifest = file.manifest
 
         def blank() -> Network:
-            return ARCHITECTURES[manifest.architecture](len(manifest.channels), manifest.window, len(manifest.classes))
+            return build_network(manifest.architecture, len(manifest.channels), manifest.window, len(manifest.classes))
 
         with torch.random.fork_rng(devices=[]):
             model = cls(manifest, blank(), blank().eval() if manifest.parent else None)

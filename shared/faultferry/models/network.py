@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from faultferry.models.familiarity import Familiarity
+from faultferry.models.ranges import ChannelRanges
 from faultferry.recordings.windows import Windows
 
 ROWS_AT_ONCE = 256
@@ -21,10 +22,11 @@ class Network(nn.Module):
     features: nn.Module
     classifier: nn.Module
     familiarity: Familiarity
+    ranges: ChannelRanges
 
     @property
     def device(self) -> torch.device:
-        return self.familiarity.radius.device
+        return next(self.classifier.parameters()).device
 
     def prepare(self, windows: Windows) -> Tensor:
         """The front end's output, which the other methods take as `inputs`."""
@@ -34,7 +36,10 @@ class Network(nn.Module):
         logits: Tensor = self.classifier(self.features(inputs))
         return logits
 
-    def locate(self, inputs: Tensor) -> Tensor:
-        """Points in the space where familiarity is measured."""
-        points: Tensor = self.features(inputs)
-        return points
+    def assess(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        """Each window's class probabilities, and its strangeness, which is over 1 if it is unfamiliar."""
+        features = self.features(inputs)
+        return self.classifier(features).softmax(1), self.familiarity(features)
+
+    def fit_familiarity(self, inputs: Tensor, labels: Tensor) -> None:
+        self.familiarity.fit(in_batches(self.features, inputs), labels)

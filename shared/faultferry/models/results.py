@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, computed_field
 
 POOR_ACCURACY = 0.9
 
@@ -18,8 +18,13 @@ class HeldOut(Result):
     by_class: dict[str, float]
     split: dict[str, Literal["recording", "time", "none"]] = Field(description="How each class was held out.")
     windows: int
+    shortcuts: list[str] = Field(description="Warnings of what, other than a fault, may have given the class away.")
 
     def warnings(self) -> list[str]:
+        return self.doubts() + self.shortcuts
+
+    def doubts(self) -> list[str]:
+        """The warnings that keep an adaptation from being trusted."""
         found = []
         if self.accuracy is not None and self.accuracy < POOR_ACCURACY:
             found.append(
@@ -42,6 +47,12 @@ class Report(Result):
     trusted: bool
     verdict: list[str] = Field(description="Why it is trusted or not.")
     shares: dict[str, float] = Field(description="The estimated share of each class among the windows.")
+    unseen: list[str] = Field(description="The classes that these recordings never showed.")
+    distance: float = Field(
+        description="Of the median window from the source. Over 1 is beyond what it finds familiar."
+    )
+    to_label: list[str] = Field(description="If it is not trusted, the recordings whose labels would help most.")
+    problems: list[str] = Field(description="What is wrong with a channel. Such windows are not learned from.")
     recordings: int
     windows: int
     anchors: int = Field(description="How many of the recordings had labels.")
@@ -61,4 +72,11 @@ class Diagnosis(Result):
     label: str = Field(description="The nearest known class.")
     confidence: float
     unfamiliar: bool = Field(description="The recording is unlike every known class, so the label may be wrong.")
+    problems: list[str] = Field(description="Channels that are dead, stuck, clipped or out of range.")
     timeline: list[WindowDiagnosis]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def state(self) -> str:
+        """What to show people: the label, unless the recording is unfamiliar."""
+        return f"UNFAMILIAR (nearest: {self.label})" if self.unfamiliar else self.label

@@ -1,68 +1,106 @@
-"""The default network."""
+"""The default network: convolutions over the spectra, beside distances to a centre for each class."""
 
 import math
 
 import torch
 from torch import Tensor, nn
 
-from faultferry.models.familiarity import Familiarity
+from faultferry.models.centres import AssetCentres, Centres
 from faultferry.models.front_end import SpectralViews
 from faultferry.models.network import Network
+from faultferry.models.view_space import ViewSpace
+
+CONVOLVED = 16
+TAIL = 10  # Student's t: distances beyond this many spreads count only by their logarithm
+LOGITS = 16  # for each unit of evidence
 
 
 class SpectralFeatures(nn.Module):
-    """Two strided convolutions over the fine spectrum, beside a linear path from every view."""
+    """The features are the centres' evidence for each class, and then the convolutions' output."""
 
-    mean: Tensor
-    deviation: Tensor
-    weight: Tensor
-    spread: Tensor  # the variance of the source's logits
+    vote: Tensor  # of the asset's centres, beside the source's 1. It is 0 before adapting.
+    reliability: Tensor  # the chance that the adaptation named the states rightly
 
-    def __init__(self, channels: int, window: int, sizes: dict[str, int]) -> None:
+    def __init__(self, channels: int, sizes: list[int], classes: int) -> None:
         super().__init__()
-        shares = {"fine": 1, "coarse": 1, "envelope": 0.4, "levels": 0.7 if window < 1024 else 0.1}
-        weight = torch.cat([torch.full([n], 3 * shares[view] / math.sqrt(n * channels)) for view, n in sizes.items()])
-        self.register_buffer("weight", weight, persistent=False)
-        self.register_buffer("mean", torch.zeros(channels, len(weight)))
-        self.register_buffer("deviation", torch.ones(channels, len(weight)))
-        self.register_buffer("spread", torch.ones(1))
-        self.fine = sizes["fine"]
+        self.space = ViewSpace(channels, sizes)
+        self.source = Centres(classes, self.space).requires_grad_(False)
+        self.asset = AssetCentres(classes, self.space)
+        self.register_buffer("reliability", torch.ones(1))
+        self.register_buffer("vote", torch.zeros(1))
         self.convolved = nn.Sequential(
-            *(nn.Conv1d(channels, 8, 7, stride=4, padding=3), nn.ReLU()),
+            nn.Unflatten(1, (2 * channels, sizes[0])),
+            *(nn.Conv1d(2 * channels, 8, 7, stride=4, padding=3), nn.ReLU()),
             *(nn.Conv1d(8, 8, 5, stride=4, padding=2), nn.ReLU()),
             nn.Flatten(),
-            nn.Linear(8 * math.ceil(self.fine / 16), 64),
+            last := nn.Linear(8 * math.ceil(sizes[0] / 16), CONVOLVED, bias=False),
         )
-        self.direct = nn.Linear(channels * len(weight), 64)
+        nn.init.zeros_(last.weight)  # so the convolutions learn only what the centres miss
 
-    def standardise(self, views: Tensor) -> Tensor:
-        return (views - self.mean) / self.deviation * self.weight
+    def evidence(self, points: Tensor) -> Tensor:
+        """After adapting, the source's centres still vote, so what they were sure of is not lost."""
+        space, asset = self.space, self.asset
+        evidence = -space.pooled(1 + self.source.distances(space, points))
+        if self.vote:
+            cost = (1 + TAIL) * space.pooled(1 + asset.distances(space, points) / TAIL)
+            evidence = evidence - self.vote * (cost + space.pooled(asset.spreads.sum(2)))
+        return evidence - evidence.amax(1, keepdim=True)
 
-    def fit_standardisation(self, views: Tensor, weights: Tensor) -> None:
-        weights = weights / weights.sum()
-        self.mean = torch.tensordot(weights, views, 1)
-        self.deviation = (
-            torch.tensordot(weights, (views - self.mean).square(), 1).sqrt() + 1e-4 * self.mean.abs() + 1e-9
-        )
+    def excess(self, points: Tensor, labels: Tensor) -> Tensor:
+        """Over 0 where a window is unfamiliar for its class."""
+        at_source = self.source.excess(self.space, points, labels)
+        if not self.asset.seen.any():
+            return at_source
+        on_asset = self.asset.excess(self.space, points, labels)
+        # Unless a class is vouched for, what the asset has shown can only narrow what is familiar.
+        narrowed = torch.where(self.asset.seen[labels] > 0, at_source.maximum(on_asset), at_source)
+        return torch.where(self.asset.vouched[labels] > 0, on_asset, narrowed)
 
-    def forward(self, views: Tensor) -> Tensor:
-        scaled = self.standardise(views)
+    def of_points(self, points: Tensor) -> Tensor:
+        spectra = points[:, : sum(self.space.widths[:2])]
+        # As with the centres, spectra far outside the source's range say less, not more.
+        spectra = spectra * spectra.shape[1] ** 0.5 / (1 + spectra.square().sum(1, keepdim=True) / 2)
         if self.training:
-            scaled = scaled + torch.randn_like(scaled) * self.weight
-        return torch.relu(self.direct(scaled.flatten(1)) + self.convolved(scaled[..., : self.fine]))
+            spectra = spectra + torch.randn_like(spectra)
+        return torch.cat([LOGITS * self.evidence(points), self.convolved(spectra)], 1)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return self.of_points(self.space(inputs))
+
+
+class EvidenceClassifier(nn.Linear):
+    """Adds what the convolutions say to the evidence."""
+
+    def __init__(self, classes: int) -> None:
+        super().__init__(CONVOLVED, classes, bias=False)
+        nn.init.normal_(self.weight)
+
+    def forward(self, input: Tensor) -> Tensor:
+        return input[:, :-CONVOLVED] + super().forward(input[:, -CONVOLVED:])
 
 
 class SpectralCnn(Network):
-    """The default network. It has no BatchNorm, whose statistics would assume that classes are equally common."""
+    """It has no BatchNorm, whose statistics would assume that classes are equally common."""
 
     features: SpectralFeatures
 
     def __init__(self, channels: int, window: int, classes: int) -> None:
         super().__init__()
         self.front_end = views = SpectralViews(window)
-        self.features = SpectralFeatures(channels, window, views.sizes)
-        self.classifier = nn.Linear(64, classes)
-        self.familiarity = Familiarity(classes, self.features.mean.numel())
+        self.features = SpectralFeatures(channels, views.sizes, classes)
+        self.classifier = EvidenceClassifier(classes)
 
-    def locate(self, inputs: Tensor) -> Tensor:
-        return self.features.standardise(inputs).flatten(1)
+    def classify(self, points: Tensor) -> Tensor:
+        logits: Tensor = self.classifier(self.features.of_points(points))
+        return logits
+
+    def assess(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        points = self.features.space(inputs)
+        logits = self.classify(points)
+        strangeness = self.features.excess(points, logits.argmax(1)).exp()
+        # The stranger a window is, the nearer its probabilities come to a guess.
+        belief = self.features.reliability / strangeness.clamp(min=1).square()[:, None]
+        return belief * logits.softmax(1) + (1 - belief) / logits.shape[1], strangeness
+
+    def fit_familiarity(self, inputs: Tensor, labels: Tensor) -> None:
+        """The method sets the limits along with the centres."""

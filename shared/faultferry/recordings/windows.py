@@ -50,9 +50,11 @@ class Windows:
     def __len__(self) -> int:
         return len(self.starts)
 
-    def thinned(self, most: int) -> "Windows":
-        """At most this many of the windows, evenly spaced."""
-        rows = np.arange(min(most, len(self))) * len(self) // min(most, len(self))
+    def evenly(self, most: int) -> Indices:
+        """The rows of at most this many of the windows, evenly spaced."""
+        return np.arange(min(most, len(self))) * len(self) // min(most, len(self))
+
+    def only(self, rows: Indices | NDArray[np.bool_]) -> "Windows":
         return replace(self, owners=self.owners[rows], starts=self.starts[rows])
 
     def batches(self) -> Iterator[Samples]:

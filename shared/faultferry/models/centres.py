@@ -1,0 +1,57 @@
+"""Where each class lies in the view space, at the source or on one asset."""
+
+import torch
+from torch import Tensor, nn
+
+from faultferry.models.view_space import NUISANCE_DIRECTIONS, ViewSpace
+
+
+class Centres(nn.Module):
+    spreads: Tensor  # by class, view and channel: the mean squared distance of a window from its centre
+    limits: Tensor  # by class and channel: the oddness beyond which a window is unfamiliar
+
+    def __init__(self, classes: int, space: ViewSpace) -> None:
+        super().__init__()
+        self.points = nn.Parameter(torch.zeros(classes, sum(space.widths)))
+        self.register_buffer("spreads", torch.ones(classes, len(space.widths), space.channels))
+        self.register_buffer("limits", torch.zeros(classes, space.channels))
+
+    def measured(self, space: ViewSpace, points: Tensor) -> Tensor:
+        """The points as these centres see them."""
+        return points
+
+    def distances(self, space: ViewSpace, points: Tensor) -> Tensor:
+        """Squared, in spreads, and shaped (points, classes, views)."""
+        return space.distances(self.measured(space, points), self.measured(space, self.points)) / self.spreads.sum(2)
+
+    def excess(self, space: ViewSpace, points: Tensor, labels: Tensor) -> Tensor:
+        """Over 0 where any one channel is unfamiliar for that class, since a new fault may show in only one."""
+        return (self._oddness(space, points, labels) - self.limits[labels]).amax(1)
+
+    def fit_limits(self, space: ViewSpace, points: Tensor, labels: Tensor, margin: float) -> None:
+        oddness = self._oddness(space, points, labels)
+        self.limits[:] = usual = oddness.quantile(0.95, dim=0) + margin
+        for label in labels.unique():
+            own = oddness[labels == label]
+            # A centre sits closer to the few windows that made it than it will to new ones.
+            self.limits[label] = usual.maximum(own.quantile(0.95, dim=0) + margin) + 2 / len(own)
+
+    def _oddness(self, space: ViewSpace, points: Tensor, labels: Tensor) -> Tensor:
+        return space.oddness(self.measured(space, points - self.points[labels]), self.spreads[labels])
+
+
+class AssetCentres(Centres):
+    """An asset has its own ways of varying within a class, and these count for little too."""
+
+    nuisance: Tensor
+    seen: Tensor  # by class: 1 if the asset has shown it
+    vouched: Tensor  # by class: 1 if what the asset showed is familiar, however far it lies from the source
+
+    def __init__(self, classes: int, space: ViewSpace) -> None:
+        super().__init__(classes, space)
+        self.register_buffer("nuisance", torch.zeros(sum(space.widths), NUISANCE_DIRECTIONS))
+        self.register_buffer("seen", torch.zeros(classes))
+        self.register_buffer("vouched", torch.zeros(classes))
+
+    def measured(self, space: ViewSpace, points: Tensor) -> Tensor:
+        return space.damp(points, self.nuisance)

@@ -1,0 +1,96 @@
+"""The space in which the default network compares windows, where what varies within a class counts for little."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import one_hot
+
+from faultferry.models.front_end import VIEWS
+
+NUISANCE_DIRECTIONS = 16
+NUISANCE_LEFT = 0.01  # the share of a view's variance that any one of them may keep
+WINDOWS_A_DIRECTION = 16
+LEAST_RELEVANCE = 0.02  # so that a channel which tells no known class apart can still show a new fault
+TINY = 1e-6
+
+
+def group_means(points: Tensor, groups: Tensor, count: int = -1) -> Tensor:
+    """One row for each group. That of an empty group is zero."""
+    members = one_hot(groups, count).T.to(points.dtype)
+    return members @ points / members.sum(1, keepdim=True).clamp(min=1)
+
+
+def nuisance_of(residuals: Tensor, variance: float) -> Tensor:
+    """Columns `N` for which `x - x N N'` damps the directions in which the residuals vary most, against `variance`."""
+    rank = min(NUISANCE_DIRECTIONS, residuals.shape[1], len(residuals) // WINDOWS_A_DIRECTION)
+    if rank == 0:
+        return residuals.new_zeros(residuals.shape[1], NUISANCE_DIRECTIONS)
+    _, sizes, directions = torch.svd_lowrank(residuals / (len(residuals) * variance) ** 0.5, rank)
+    damping = 1 - (NUISANCE_LEFT / (NUISANCE_LEFT + sizes.square())).sqrt()
+    return nn.functional.pad(directions * damping.sqrt(), (0, NUISANCE_DIRECTIONS - rank))
+
+
+class ViewSpace(nn.Module):
+    """Maps the front end's output to points, in which each view has its own run of columns."""
+
+    mean: Tensor
+    scale: Tensor
+    nuisance: Tensor
+    votes: Tensor
+
+    def __init__(self, channels: int, sizes: list[int]) -> None:
+        super().__init__()
+        self.channels, self.sizes, self.widths = channels, sizes, [channels * size for size in sizes]
+        self.register_buffer("mean", torch.zeros(channels, sum(sizes)))
+        self.register_buffer("scale", torch.ones(channels, sum(sizes)))
+        self.register_buffer("nuisance", torch.zeros(sum(self.widths), NUISANCE_DIRECTIONS))
+        self.register_buffer("votes", torch.tensor([*VIEWS.values()]) / sum(VIEWS.values()), persistent=False)
+
+    def fit(self, inputs: Tensor, labels: Tensor) -> None:
+        self.mean = inputs.mean(0)
+        deviation = inputs.std(0) + 1e-3 * self.mean.abs() + 1e-12
+        standard = (inputs - self.mean) / deviation
+        between = group_means(standard.flatten(1), labels).var(0, correction=0).view_as(deviation)
+        scales = []
+        for explained, total in zip(between.split(self.sizes, 1), standard.var(0).split(self.sizes, 1), strict=True):
+            # A channel counts for as much as the classes explain of it, and each view's variance is 1.
+            relevance = explained.mean(1, keepdim=True) + LEAST_RELEVANCE
+            scales.append((relevance / (relevance * total).sum().clamp(min=1e-3)).sqrt().expand_as(total))
+        self.scale = torch.cat(scales, 1) / deviation
+        scaled = self._scaled(inputs)
+        self.nuisance = torch.cat([nuisance_of(v, 1) for v in self.views(scaled - group_means(scaled, labels)[labels])])
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return self.damp(self._scaled(inputs), self.nuisance)
+
+    def damp(self, points: Tensor, nuisance: Tensor) -> Tensor:
+        pairs = zip(self.views(points), nuisance.split(self.widths), strict=True)
+        return torch.cat([view - view @ directions @ directions.T for view, directions in pairs], 1)
+
+    def views(self, points: Tensor) -> list[Tensor]:
+        return list(points.split(self.widths, -1))
+
+    def sizes_of(self, differences: Tensor) -> Tensor:
+        """Squared length in each view, as the last dimension."""
+        return torch.stack([view.sum(-1) for view in self.views(differences.square())], -1)
+
+    def channel_sizes_of(self, differences: Tensor) -> Tensor:
+        """Squared length in each view and channel, as the last two dimensions."""
+        views = self.views(differences.square())
+        return torch.stack([view.unflatten(-1, (self.channels, -1)).sum(-1) for view in views], -2)
+
+    def oddness(self, differences: Tensor, spreads: Tensor) -> Tensor:
+        """For each channel, the logarithm of the squared length in spreads."""
+        return self.pooled((1 + self.channel_sizes_of(differences) / spreads).mT)
+
+    def distances(self, points: Tensor, centres: Tensor) -> Tensor:
+        """Squared, and shaped (points, centres, views)."""
+        products = torch.stack([a @ b.T for a, b in zip(self.views(points), self.views(centres), strict=True)], -1)
+        return (self.sizes_of(points)[:, None] - 2 * products + self.sizes_of(centres)).clamp(min=0)
+
+    def pooled(self, sizes: Tensor) -> Tensor:
+        """The views' vote. It is on logarithms, so a view that lies far from every class says little."""
+        return (sizes + TINY).log() @ self.votes
+
+    def _scaled(self, inputs: Tensor) -> Tensor:
+        scaled = ((inputs - self.mean) * self.scale).clamp(-1e4, 1e4)
+        return torch.cat([view.flatten(1) for view in scaled.split(self.sizes, -1)], 1)
