@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import faultferry as ff
 from faultferry.methods import clusters
@@ -117,3 +119,35 @@ def test_a_rare_fault_survives_the_sampling_of_a_large_target(model, monkeypatch
     adapted = ff.adapt(model, unlabelled(target))
     assert adapted.report.shares["position_sensor"] == pytest.approx(0.01, abs=0.002)
     assert adapted.predict(target[-1])[0].state == "position_sensor"
+
+
+@settings(max_examples=20)
+@given(
+    seed=st.integers(0, 999),
+    window=st.integers(32, 90),
+    channels=st.integers(1, 3),
+    classes=st.integers(2, 5),
+    kind=st.sampled_from(["noise", "constant", "repeated", "huge", "tiny", "steps"]),
+    labelled=st.integers(0, 3),
+)
+def test_odd_signals_give_a_model_that_reloads_and_sound_diagnoses(seed, window, channels, classes, kind, labelled):
+    rng = np.random.default_rng(seed)
+
+    def recording(number, label):
+        noise = rng.normal(size=(window * rng.integers(1, 8), channels)) * (1 + number % classes)
+        samples = {
+            "noise": noise,
+            "constant": 0 * noise + number % classes,
+            "repeated": np.resize([0, 1, number % classes], noise.shape),
+            "huge": noise * 1e9 + 1e11,
+            "tiny": noise * 1e-20,
+            "steps": noise.round().clip(-1, 1),
+        }[kind]
+        return ff.Recording(samples, 100, label=label)
+
+    source = [recording(n, f"c{n % classes}") for n in range(2 * classes)]
+    target = [recording(n, f"c{n % classes}" if n < labelled else None) for n in range(12)]
+    adapted = ff.adapt(ff.train(source, window=window, healthy="c0"), target)
+    for diagnosis in ff.Model.from_file(adapted.to_file(), "adapted").predict(target):
+        assert 1 / classes - 1e-6 <= diagnosis.confidence <= 1
+    assert sum(adapted.report.shares.values()) == pytest.approx(1)

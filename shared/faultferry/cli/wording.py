@@ -72,30 +72,6 @@ def _if_any(title: str, items: list[str]) -> list[str]:
     return [f"{title}: {_text(items)}"] if items else []
 
 
-@in_words.register
-def _version(version: schemas.ModelVersion) -> str:
-    state = "is signed and published" if version.published else "is private until you publish it"
-    return f"{version.name} version {version.version} {state}.\n{in_words(version.manifest.held_out)}"
-
-
-@in_words.register
-def _asset_model(model: schemas.AssetModel) -> str:
-    state = "active" if model.active else f"not active. To use it: activate {model.asset} {model.number}"
-    report = in_words(model.report) if model.report else "This is the source model, as it was pulled."
-    return f"{report}\nModel {model.number} of {model.asset} is {state}"
-
-
-@in_words.register
-def _upload(upload: schemas.Upload) -> str:
-    again = f" {upload.already_stored} were already there." if upload.already_stored else ""
-    return f"Stored {len(upload.added)} recordings.{again}"
-
-
-@in_words.register
-def _invitation(partner: schemas.InvitedPartner) -> str:
-    return partner.invitation
-
-
 def _row(result: BaseModel) -> dict[str, object]:
     """The fields that fit on one line."""
     row = {key: value for key, value in result if key not in ("manifest", "timeline", "digest")}

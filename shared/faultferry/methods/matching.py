@@ -10,7 +10,7 @@ from torch.nn.functional import one_hot
 from faultferry.methods.matching_cost import MatchingCost
 
 STARTS = 4
-NEAR_CLASSES = 10  # a move tries only this many classes, so that the search stays quick with many
+TRIED_PAIRS = 100  # with more than ten classes a move tries only the nearest, so that the search stays quick
 
 
 @dataclass(frozen=True)
@@ -77,4 +77,4 @@ def _swaps(cost: MatchingCost, matching: Tensor) -> Tensor:
 
 
 def _near_classes(cost: MatchingCost, points: Tensor) -> Tensor:
-    return cost.from_source(points).argsort()[:, :NEAR_CLASSES]
+    return cost.from_source(points).argsort()[:, : max(3, TRIED_PAIRS // len(cost.source))]

@@ -21,7 +21,9 @@ def group_means(points: Tensor, groups: Tensor, count: int = -1) -> Tensor:
 
 def nuisance_of(residuals: Tensor, variance: float) -> Tensor:
     """Columns `N` for which `x - x N N'` damps the directions in which the residuals vary most, against `variance`."""
-    rank = min(NUISANCE_DIRECTIONS, residuals.shape[1], len(residuals) // WINDOWS_A_DIRECTION)
+    # With as many directions as windows, they would spell out the windows themselves.
+    distinct = len(residuals.sum(1).unique())
+    rank = min(NUISANCE_DIRECTIONS, residuals.shape[1], distinct // WINDOWS_A_DIRECTION)
     if rank == 0:
         return residuals.new_zeros(residuals.shape[1], NUISANCE_DIRECTIONS)
     _, sizes, directions = torch.svd_lowrank(residuals / (len(residuals) * variance) ** 0.5, rank)
