@@ -49,7 +49,7 @@ def test_a_name_stays_text_in_a_spreadsheet(model_path, folders, tmp_path, monke
     ("files", "message"),
     [
         ({}, "data holds no recordings"),
-        ({"a/1.npy": np.ones(900)}, "from 2 to 256 classes"),
+        ({"a/1.npy": np.ones(900)}, "from 2 to 64 classes"),
         ({"a/1.npy": np.ones(900), "b/2.npy": np.full(900, np.nan)}, "2.npy holds no signal"),
         ({"a/1.npy": np.ones(900), "b/2.npy": np.ones(100)}, "2.npy is shorter than a window"),
         ({"a/1.npy": np.ones((900, 2)), "b/2.npy": np.ones((900, 3))}, "2.npy has 3 unnamed channels"),

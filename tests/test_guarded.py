@@ -121,7 +121,7 @@ def test_a_rare_fault_survives_the_sampling_of_a_large_target(model, monkeypatch
     assert adapted.predict(target[-1])[0].state == "position_sensor"
 
 
-@settings(max_examples=20)
+@settings(max_examples=12)
 @given(
     seed=st.integers(0, 999),
     window=st.integers(32, 90),

@@ -89,7 +89,7 @@ def test_the_same_samples_are_stored_once_and_under_one_label(source, name, tmp_
 def test_a_dataset_that_cannot_train_is_refused_at_once_and_can_be_mended(source, name, tmp_path):
     source.client.create_dataset(name)
     source.client.upload(name, noise_files(tmp_path, "a"), READING)
-    with pytest.raises(SiteError, match="from 2 to 256 classes"):
+    with pytest.raises(SiteError, match="from 2 to 64 classes"):
         source.client.train(TrainingRequest(dataset=name))
     before = source.stored_files()
     (short,) = source.client.upload(name, noise_files(tmp_path, "b", 77), READING).added

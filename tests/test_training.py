@@ -92,7 +92,7 @@ def test_recordings_one_window_long_are_enough():
 @pytest.mark.parametrize(
     ("recordings", "options", "message"),
     [
-        ([], {}, "from 2 to 256 classes"),
+        ([], {}, "from 2 to 64 classes"),
         (noise("aa"), {}, '"a", as in 0.npy'),
         (noise(["a", None]), {}, "1.npy has no label"),
         (noise("ab", 100), {"window": 256}, "0.npy is shorter than a window"),

@@ -13,7 +13,7 @@ from faultferry.methods.matching import match
 from faultferry.methods.matching_cost import MatchingCost
 from faultferry.methods.method import BATCH, Adaptation, Target, descend
 from faultferry.methods.placement import place_asset, place_source
-from faultferry.methods.verdict import judge_anchored, judge_kept, judge_matched, judge_too_little
+from faultferry.methods.verdict import CLEAR_LEAD, judge_anchored, judge_kept, judge_matched, judge_too_little
 from faultferry.methods.wear import strays
 from faultferry.models.manifest import Architecture, Manifest
 from faultferry.models.network import Network, in_batches
@@ -64,18 +64,18 @@ class Guarded:
             labels = _filter(network, points[learned], matched, target.anchors[learned], target.recordings[learned])
             _fine_tune(network, points[learned], labels)
             result = judge_matched(matching, matched, labels, learned)
+            features.asset.vouched[:] = features.asset.seen
+            if healthy >= 0 and matching.leads[healthy] < CLEAR_LEAD:
+                features.asset.vouched[healthy] = 0
         elif anchored.any():
             _place(network, points[anchored], target.anchors[anchored], LEAST_VOTE)
             result = judge_anchored()
+            features.asset.vouched[:] = features.asset.seen
         else:
             place_asset(features, points, in_batches(network.classify, points).argmax(1))
             result = judge_kept(manifest)
-        if result.adapted:
-            features.asset.vouched[:] = features.asset.seen
-            if result.doubts:
-                features.reliability[:] = DOUBTED_RELIABILITY
-                if healthy >= 0 and healthy not in target.anchors:
-                    features.asset.vouched[healthy] = 0
+        if result.adapted and result.doubts:
+            features.reliability[:] = DOUBTED_RELIABILITY
         return replace(result, telling=clusters.typical_windows(points, len(manifest.classes)))
 
 

@@ -18,6 +18,7 @@ class Matching:
     classes: Tensor  # of each cluster
     gain: float  # how much cheaper it is than calling everything one state
     lead: float  # how much cheaper it is than any found that renames a state or adds a class
+    leads: list[float]  # by class: how much cheaper it is than any found that renames that one
 
 
 def match(cost: MatchingCost, cuts: Tensor) -> Matching:
@@ -27,13 +28,18 @@ def match(cost: MatchingCost, cuts: Tensor) -> Matching:
     found = torch.stack([_descend(cost, branches, start) for start in starts[cost(starts).argsort()[:STARTS]]])
     best = found[cost(found).argmin()]
     one_state = torch.arange(len(cost.source))[:, None].expand(-1, len(best))
-    rivals, windows = torch.cat([found, _swaps(cost, best)]), one_hot(best) * cost.sizes[:, None]
-    renames_a_state = ((rivals != best).float() @ windows > windows.sum(0) / 2).any(1)
     moved = _moves(cost, branches, best)
-    adds_a_class = (~torch.isin(moved, best)).any(1)
-    rivals = torch.cat([rivals[renames_a_state], moved[adds_a_class]])
-    gain, lead = (float(cost(others).min() - cost(best[None])) for others in (one_state, rivals))
-    return Matching(best, gain, lead)
+    rivals = torch.cat([found, _swaps(cost, best), moved[(~torch.isin(moved, best)).any(1)]])
+    adds_a_class = (~torch.isin(rivals, best)).any(1)
+    windows = one_hot(best, len(cost.source)) * cost.sizes[:, None]
+    renames = (rivals != best).float() @ windows > windows.sum(0) / 2
+    behind = cost(rivals) - cost(best[None])
+    return Matching(
+        classes=best,
+        gain=float(cost(one_state).min() - cost(best[None])),
+        lead=float(behind[renames.any(1) | adds_a_class].min()),
+        leads=torch.where(renames, behind[:, None], torch.inf).amin(0).tolist(),
+    )
 
 
 def _starts(cost: MatchingCost, cuts: Tensor) -> Tensor:

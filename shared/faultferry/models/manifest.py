@@ -10,7 +10,7 @@ from faultferry.recordings.layout import Layout
 from faultferry.recordings.recording import MAX_CHANNELS
 
 FORMAT = 1
-MAX_CLASSES = 256
+MAX_CLASSES = 64
 
 Architecture = Literal["spectral-cnn", "waveform-cnn", "small-cnn", "basic-transformer", "enhanced-transformer"]
 
