@@ -1,7 +1,9 @@
-"""Measure the default method on the reference suites: each part taken out in turn, and its calibration.
+"""Measure the default method on the reference suites, in ways that their own scorer does not.
 
 python benchmarks/method.py ablation ../shared
 python benchmarks/method.py calibration ../shared
+python benchmarks/method.py whole ../shared
+python benchmarks/method.py unknown ../shared
 """
 
 import sys
@@ -16,6 +18,7 @@ import numpy as np
 import faultferry as ff
 from faultferry.methods import guarded, matching_cost
 from faultferry.models import view_space
+from faultferry.recordings.windows import Windows
 
 MIXES = ("balanced", "mostly-healthy", "some-faults", "one-fault")
 ABLATIONS = {
@@ -93,5 +96,54 @@ def calibration(reference):
         )
 
 
+def whole(reference):
+    """Adapt on whole recordings or on the same windows shuffled, and diagnose whole recordings."""
+    scores = defaultdict(lambda: defaultdict(list))
+    for task, model, _, _ in trials(reference, 6):
+        early, late = (parts(task, part) for part in ("early", "late"))
+        windows = Windows.covering([recording.samples for recording in early], task.window, at_least=300)
+        shuffled = np.random.default_rng(0).permutation(np.concatenate(list(windows.batches())).transpose(0, 2, 1))
+        for row, target in {
+            "snapshots": recordings(task, shuffled),
+            "whole": [r.with_label(None) for r in early],
+        }.items():
+            found = list(zip(late, ff.adapt(model, target).predict(late), strict=True))
+            scores[f"{row}: windows right"][task.suite] += [w.label == r.label for r, d in found for w in d.timeline]
+        scores["whole: recordings right"][task.suite] += [d.label == r.label for r, d in found]
+        scores["whole: healthy cleared"][task.suite] += [d.state == "healthy" for r, d in found if r.label == "healthy"]
+        scores["whole: faults cleared"][task.suite] += [d.state == "healthy" for r, d in found if r.label != "healthy"]
+    print_shares(scores)
+
+
+def unknown(reference):
+    """How much of a fault ends up plainly healthy, if the source never saw it and the target holds it."""
+    scores = defaultdict(lambda: defaultdict(list))
+    for number, (task, _, test, truth) in enumerate(trials(reference, 6)):
+        faults = [label for label in task.labels if label != "healthy"]
+        new = faults[number % len(faults)]
+        known = [ff.Recording(x, task.rate, label=label) for label, x in task.source_recordings() if label != new]
+        source = ff.train(known, window=task.window)
+        adapted = ff.adapt(source, recordings(task, task.adapt_snapshots("balanced")[0]))
+        for row, model in {"not adapted": source, "adapted": adapted}.items():
+            scores[row][task.suite] += np.array([d.state == "healthy" for d in model.predict(test)])[
+                truth == new
+            ].tolist()
+    print_shares(scores)
+
+
+def parts(task, part):
+    keys = [key.split("/") for key in task.recordings]
+    wanted = [key for key in keys if key[0] == task.target and key[2] in (part, "whole")]
+    return [ff.Recording(task.recordings["/".join(key)], task.rate, label=key[1]) for key in wanted]
+
+
+def print_shares(scores):
+    for row, suites in scores.items():
+        shares = [100 * np.mean(values) for values in suites.values()]
+        print(f"| {row} |", *(f"{share:.1f} |" for share in (*shares, np.mean(shares))))
+
+
 if __name__ == "__main__":
-    {"ablation": ablation, "calibration": calibration}[sys.argv[1]](Path(sys.argv[2]))
+    {"ablation": ablation, "calibration": calibration, "whole": whole, "unknown": unknown}[sys.argv[1]](
+        Path(sys.argv[2])
+    )

@@ -84,3 +84,9 @@ def test_lasting_flags_match_a_plain_reading_of_the_rule(steps):
         flag and (neighbour(n - 1, n) is True or neighbour(n + 1, n) is not False) for n, flag in enumerate(flags)
     ]
     assert lasting(torch.tensor(flags), torch.tensor(owners)).tolist() == expected
+
+
+def test_a_late_change_decides_where_no_class_is_marked_healthy(lab):
+    model = ff.train([recording.with_label(recording.label.replace("healthy", "fine")) for recording in lab])
+    assert "--healthy" in model.manifest.held_out.warnings()[0]
+    assert model.predict(changed(lab[0], np.concatenate([lab[0].samples, lab[1].samples[:600]])))[0].label == "jam"

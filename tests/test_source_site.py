@@ -106,3 +106,10 @@ def test_lists_are_paged(source, name, tmp_path):
     page = source.http.get(f"/v1/datasets/{name}/recordings", params={"offset": 5, "limit": 2}).json()
     assert (len(page["items"]), page["next_offset"]) == (2, 7)
     assert len({recording.id for recording in source.client.recordings(name)}) == 1100
+
+
+def test_a_class_of_one_window_is_not_trained_on_since_the_model_would_reveal_it(source, name, tmp_path):
+    source.client.create_dataset(name)
+    source.client.upload(name, noise_files(tmp_path, "ab", 256), READING)
+    with pytest.raises(SiteError, match='"a" has only 256 samples'):
+        source.client.train(TrainingRequest(dataset=name))

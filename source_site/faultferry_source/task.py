@@ -6,6 +6,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from faultferry.api import train
+from faultferry.methods.training_set import TrainingSet
 from faultferry.options import TrainOptions
 from faultferry.progress import Progress
 from faultferry.service.audit import AuditLog
@@ -23,6 +24,7 @@ def train_version(site: Site, body: dict[str, Any], progress: Progress) -> Store
     with site.sessions() as session:
         dataset = find_dataset(session, request.dataset)
         recordings = Shelf(site, session, dataset).load()
+    TrainingSet.of(recordings, request).check_publishable()  # again, since the dataset may have changed
     model = train(recordings, progress=progress, **request.model_dump(include=set(TrainOptions.model_fields)))
 
     def store(session: Session, audit: AuditLog) -> int:

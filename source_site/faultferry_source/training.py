@@ -22,6 +22,6 @@ def start_training(
     """The job's result is the number of a new, private version of the model."""
 
     def check() -> None:
-        TrainingSet.of(Shelf(site, session, find_dataset(session, request.dataset)).load(), request)
+        TrainingSet.of(Shelf(site, session, find_dataset(session, request.dataset)).load(), request).check_publishable()
 
     return jobs.submit(site, audit, request.model or request.dataset, request, idempotency_key, check)

@@ -37,4 +37,4 @@ def measure_held_out(method: Method, data: TrainingSet, seed: int, device: torch
                 )
                 tested += len(windows)
     accuracy = float(np.mean(list(by_class.values()))) if by_class else None
-    return HeldOut(accuracy=accuracy, by_class=by_class, split=split, windows=tested, shortcuts=data.warnings())
+    return HeldOut(accuracy=accuracy, by_class=by_class, split=split, windows=tested, cautions=data.warnings())

@@ -23,6 +23,7 @@ HEALTHY_NAMES = ("healthy", "normal", "nominal")
 HELD_OUT_SHARE = 0.25
 MIN_WINDOWS = 600  # in all, as in the paper; windows overlap to reach it
 MAX_WINDOWS_A_CLASS = 1000
+LEAST_TO_PUBLISH = 1.5  # windows of a class
 SLOW_SPREAD = 0.25  # of a slow channel within a window, against that of its level between windows
 TELLING_ACCURACY = 0.9
 
@@ -71,7 +72,9 @@ class TrainingSet:
         """They are published with the model, so they name no file."""
         windows, classes = self.windows()
         levels, spreads = map(np.concatenate, zip(*((b.mean(-1), b.std(-1)) for b in windows.batches()), strict=True))
-        found = []
+        found = (
+            [] if self.healthy else ["No class is marked as healthy, which the guards need. Name it with --healthy."]
+        )
         for channel, level, spread in zip(self.layout.channels, levels.T, spreads.T, strict=True):
             usual = np.array([np.median(level[classes == number]) for number in range(len(self.signals))])
             accuracy = (np.abs(level[:, None] - usual).argmin(1) == classes).mean()
@@ -82,6 +85,15 @@ class TrainingSet:
                     "Leave it out with --channels, or record each class under several conditions."
                 )
         return found
+
+    def check_publishable(self) -> None:
+        """A model holds each class's mean spectrum, which must not be that of one window."""
+        for label, signals in self.signals.items():
+            if (samples := sum(map(len, signals))) < (needed := LEAST_TO_PUBLISH * self.layout.window):
+                raise RecordingError(
+                    f'The class "{label}" has only {samples} samples, so the model would reveal the spectrum of that '
+                    f"one window. Upload at least {math.ceil(needed)}, or train with a smaller --window."
+                )
 
     def hold_out(self, seed: int) -> tuple["TrainingSet", dict[str, list[Samples]], dict[str, Split]]:
         """The part to train on, the signals to test on, and how each class was split."""

@@ -27,7 +27,9 @@ def diagnose(network: Network, manifest: Manifest, names: Sequence[str], windows
         return values.new_zeros(len(names), *values.shape[1:]).index_add_(0, owners, values)
 
     # A fault that starts late must not be averaged away, so the windows that show a lasting one decide alone.
-    shows_fault = lasting((labels != manifest.healthy_number) & ~faulty_channel, owners)
+    # Where no class is known to be healthy, a change from how the recording began takes that role.
+    usual = manifest.healthy_number if manifest.healthy else labels[torch.searchsorted(owners, owners)]
+    shows_fault = lasting((labels != usual) & ~faulty_channel, owners)
     deciding = shows_fault | (total(shows_fault.int()) == 0)[owners]
     pooled = total(probabilities * deciding[:, None]) / total(deciding.int())[:, None]
     flagged = total(lasting(unfamiliar, owners).int()) > 0

@@ -18,10 +18,10 @@ class HeldOut(Result):
     by_class: dict[str, float]
     split: dict[str, Literal["recording", "time", "none"]] = Field(description="How each class was held out.")
     windows: int
-    shortcuts: list[str] = Field(description="Warnings of what, other than a fault, may have given the class away.")
+    cautions: list[str] = Field(description="Warnings about the data, such as a channel that gives the class away.")
 
     def warnings(self) -> list[str]:
-        return self.doubts() + self.shortcuts
+        return self.doubts() + self.cautions
 
     def doubts(self) -> list[str]:
         """The warnings that keep an adaptation from being trusted."""
