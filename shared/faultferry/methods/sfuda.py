@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
+from torch.optim.swa_utils import update_bn
 
 from faultferry.methods.anchors import UNLABELLED
 from faultferry.methods.losses import adaptation_loss, centroid_labels
@@ -42,6 +43,7 @@ class Sfuda:
         for epoch in range(self.epochs):
             self._adapt_for_an_epoch(network, target, optimiser)
             progress((epoch + 1) / self.epochs)
+        update_bn((target.inputs[rows] for rows in epoch_batches(len(target.inputs), None)), network.features)
         return Adaptation(
             adapted=True,
             reason="This method always adapts.",
@@ -49,7 +51,9 @@ class Sfuda:
         )
 
     def _adapt_for_an_epoch(self, network: Network, target: Target, optimiser: torch.optim.Optimizer) -> None:
-        features = in_batches(network.features.eval(), target.inputs)
+        # BatchNorm's running statistics lag far behind the weights, so the labels use those of shuffled batches.
+        order = torch.randperm(len(target.inputs))
+        features = in_batches(network.features.train(), target.inputs[order])[order.argsort()]
         guessed = centroid_labels(features, network.classifier(features).softmax(1))
         labels = torch.where(target.anchors == UNLABELLED, guessed, target.anchors)
 
@@ -59,7 +63,6 @@ class Sfuda:
                 logits, labels[rows], label_weight=self.label_weight, information_weight=self.information_weight
             )
 
-        network.features.train()
         descend(optimiser, loss, epoch_batches(len(labels), self.epoch_windows))
 
 
