@@ -28,7 +28,7 @@ def test_a_baseline_needs_the_recordings_and_the_acknowledgement_and_is_marked(t
     assert asset not in [job.subject for job in target.client.jobs()]
 
     options = [part for name, value in BRIEF.items() for part in (f"--{name.replace('_', '-')}", value)]
-    assert "This model is non-private" in operator("adapt", asset, *options, "--non-private")
+    assert "Non-private: the source" in operator("adapt", asset, *options, "--non-private")
     marked, private = target.client.activate(asset, 2), adapt(target, asset)
     assert ModelFile.read(target.home / "models" / marked.digest).manifest.non_private
     assert (marked.report.non_private, private.report.non_private) == (True, False)

@@ -28,7 +28,7 @@ command(app)(demo)
 def train(
     reading: ReadOptions,
     options: TrainOptions,
-    data: Annotated[Path, Argument(help="A folder laid out as <label>/<files>.")],
+    data: Annotated[Path, Argument(help="A folder laid out as <label>/<files>, a zip of one, or a manifest.")],
     output: ModelOutput,
 ) -> Manifest:
     """Train a source model on labelled recordings."""

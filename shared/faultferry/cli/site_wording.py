@@ -20,8 +20,6 @@ def _version(version: schemas.ModelVersion) -> str:
 @in_words.register
 def _asset_model(model: schemas.AssetModel) -> str:
     lines = [in_words(model.report) if model.report else "This is the source model, as it was pulled."]
-    if model.report and model.report.non_private:
-        lines.append("This model is non-private: it was made with the source's own recordings.")
     lines.append(f"Model {model.number} of {model.asset} is {'active' if model.active else 'not active'}.")
     if model.withdrawn:
         lines.append(f"Warning: {schemas.WITHDRAWN}")
