@@ -1,9 +1,7 @@
 """NumPy and MATLAB files: arrays, with or without names."""
 
-import faulthandler
 import math
 import re
-import threading
 import warnings
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -14,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from faultferry.options import MIN_WINDOW
+from faultferry.recordings.formats.child import call_in_child
 from faultferry.recordings.formats.parquet import column_of
 from faultferry.recordings.limits import MAX_VALUES, check_archive, check_shape
 from faultferry.recordings.names import RATE_NAME
@@ -22,8 +21,6 @@ from faultferry.recordings.recording import MAX_CHANNELS
 from faultferry.recordings.table import Column, Table, by_length_and_rate
 
 MAX_CHANNELS_AS_ROWS = 16  # more rows than this are likelier to be snapshots of one channel
-
-_ONE_AT_A_TIME = threading.Lock()  # or one file's crash would be blamed on another
 
 
 def read_npy(path: Path) -> list[Table]:
@@ -49,20 +46,15 @@ def read_npz(path: Path) -> list[Table]:
 
 def read_mat(path: Path) -> list[Table]:
     """In a child process, since damaged bytes can crash SciPy's reader."""
-    import loky  # unlike multiprocessing, it does not run the user's script again
-
-    with _ONE_AT_A_TIME:
-        try:
-            tables: list[Table] = loky.get_reusable_executor(1).submit(_read_mat_here, path.absolute()).result()
-        except loky.BrokenProcessPool:
-            raise ValueError("it crashed the MATLAB reader") from None
-    return tables
+    try:
+        return call_in_child(_read_mat_here, path)
+    except ChildProcessError:
+        raise ValueError("it crashed the MATLAB reader") from None
 
 
 def _read_mat_here(path: Path) -> list[Table]:
     import pymatreader
 
-    faulthandler.disable()  # loky turns it on, and its dump would bury the message
     with warnings.catch_warnings(action="ignore"):  # about objects, which are no signals anyway
         check_shape(sum(math.prod(shape) for _, shape, _ in pymatreader.whosmat(path)))
         content = pymatreader.read_mat(path)
