@@ -19,7 +19,8 @@ def call_in_child(function: Callable[[Path], Result], path: Path) -> Result:
     """Raises ChildProcessError if the child dies. Only our own objects are pickled, never a user's bytes."""
     with _ONE_AT_A_TIME:
         child = _child()
-        assert child.stdin and child.stdout
+        assert child.stdin
+        assert child.stdout
         try:
             pickle.dump((function, path.absolute()), child.stdin)
             child.stdin.flush()
