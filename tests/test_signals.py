@@ -124,6 +124,6 @@ def test_training_warns_of_a_slow_level_that_gives_the_class():
         samples = np.stack([A * (1 + n), 20 + n + B / 5000, 20 + ROWS / 100], 1)
         return ff.Recording(samples, 1, label=str(n), channels=["shake", "room", "drift"], name="secret.csv")
 
-    (warning,) = TrainingSet.of([recording(0), recording(1)], TrainOptions()).warnings()
+    (warning,) = TrainingSet.of([recording(0), recording(1)], TrainOptions(healthy="0")).warnings()
     assert '"room"' in warning
     assert "secret" not in warning

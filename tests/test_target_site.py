@@ -65,7 +65,7 @@ def retuned(file):
     return replace(file, tensors={name: tensor + 1 for name, tensor in file.tensors.items()})
 
 
-ABSURD = {"window": 65_536, "channels": tuple(map(str, range(64))), "classes": ("healthy", *map(str, range(255)))}
+ABSURD = {"window": 65_536, "channels": tuple(map(str, range(64))), "classes": ("healthy", *map(str, range(63)))}
 
 
 @pytest.mark.parametrize(
