@@ -139,7 +139,7 @@ def compare(name):
     network = ARCHITECTURES[architecture](channels, window, CLASSES)
     if method.terms:
         none = torch.full([len(target)], UNLABELLED)
-        unlabelled = Target(network.front_end(target), none, torch.arange(len(target)), none, len(target))
+        unlabelled = Target(network.front_end(target), none, torch.arange(len(target)), none, len(target), distance=0)
         ours = partial(method.adapt, network, None, unlabelled, silent)
     else:
         ours = partial(method.fit, network, network.front_end(source), labels, silent)

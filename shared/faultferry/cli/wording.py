@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from faultferry.models.inspection import ModelSummary
 from faultferry.models.manifest import Manifest
 from faultferry.models.results import Diagnosis, HeldOut, Report
+from faultferry.recordings.notes import printable
 from faultferry.service import schemas
 
 
@@ -108,5 +109,4 @@ def _text(value: object) -> str:
             return _text([f"{key}: {item}" for key, item in value.items()])
         case list() | tuple():
             return ", ".join(map(_text, value)) or "-"
-    # Names come from files and other sites, and must not steer the terminal.
-    return "-" if value is None else "".join(char if char.isprintable() else "?" for char in str(value))
+    return "-" if value is None else printable(str(value))

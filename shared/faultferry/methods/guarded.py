@@ -81,8 +81,7 @@ class Guarded:
 
 def _one_familiar_state(network: SpectralCnn, clusters: Clusters, target: Target) -> bool:
     """A fault that varies a lot can look like several states, but not to a source that knows it."""
-    strangeness = in_batches(lambda inputs: network.assess(inputs)[1], target.inputs).median()
-    return len(network.features.evidence(clusters.centres).argmax(1).unique()) == 1 and bool(strangeness <= 1)
+    return len(network.features.evidence(clusters.centres).argmax(1).unique()) == 1 and target.distance <= 1
 
 
 def _filter(network: SpectralCnn, points: Tensor, labels: Tensor, anchors: Tensor, recordings: Tensor) -> Tensor:

@@ -22,6 +22,7 @@ class Target:
     recordings: Tensor  # the number of each window's recording
     following: Tensor  # the row of the window that starts where each one ends, or UNLABELLED
     length: float  # of the signal, in windows that do not overlap
+    distance: float  # the median window's strangeness to the source model
 
 
 @dataclass(frozen=True)

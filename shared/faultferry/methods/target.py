@@ -45,7 +45,7 @@ def adapt_network(
     network = copy.deepcopy(source).to(device).eval()
     network.classifier.requires_grad_(False)
     target = _target(network, windows, anchors)
-    distance = float(in_batches(lambda inputs: network.assess(inputs)[1], target.inputs).median())
+    distance = target.distance
     if sound.any():
         result = method.adapt(network, manifest, target, progress)
     else:
@@ -91,5 +91,6 @@ def _target(network: Network, windows: Windows, anchors: Tensor) -> Target:
     follows = (windows.owners[later] == windows.owners) & (times[later] >= times + windows.size)
     owners, following = torch.from_numpy(windows.owners), torch.from_numpy(np.where(follows, later, UNLABELLED))
     length = 1 + float(np.minimum(np.diff(times) / windows.size, 1).sum())
-    device = network.device
-    return Target(network.prepare(windows), anchors[owners].to(device), owners.to(device), following.to(device), length)
+    device, inputs = network.device, network.prepare(windows)
+    distance = float(in_batches(lambda batch: network.assess(batch)[1], inputs).median())
+    return Target(inputs, anchors[owners].to(device), owners.to(device), following.to(device), length, distance)

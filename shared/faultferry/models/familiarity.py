@@ -2,7 +2,8 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import one_hot
+
+from faultferry.models.view_space import group_means
 
 MARGIN = 1.5
 
@@ -18,9 +19,8 @@ class Familiarity(nn.Module):
 
     def fit(self, points: Tensor, labels: Tensor) -> None:
         """Classes with no point keep their centroid."""
-        members = one_hot(labels, len(self.centroids)).T.float()
-        counts = members.sum(1, keepdim=True)
-        self.centroids = torch.where(counts > 0, members @ points / counts.clamp(min=1), self.centroids)
+        present = labels.bincount(minlength=len(self.centroids)) > 0
+        self.centroids = torch.where(present[:, None], group_means(points, labels, len(present)), self.centroids)
         self.radius = MARGIN * (points - self.centroids[labels]).norm(dim=1).quantile(0.95)[None] + 1e-6
 
     def forward(self, points: Tensor) -> Tensor:

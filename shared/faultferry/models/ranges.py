@@ -1,11 +1,11 @@
-"""What each channel looked like at the source, so that a broken sensor or an idle machine is named as such."""
+"""What each channel looked like at the source, so that a broken sensor or a wrong unit is named as such."""
 
 from collections.abc import Iterable, Sequence
 
 import torch
 from torch import Tensor, nn
 
-FAR = 30  # times the source's range. A slip of a unit prefix gives 1,000, and another sensor position under 10.
+FAR = 30  # times the source's range. A slip of a unit prefix gives 1,000.
 CLIPPED_SHARE = 0.03
 
 PROBLEMS = (
