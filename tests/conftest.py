@@ -12,7 +12,7 @@ from faultferry.cli.local_sites import local_site
 from faultferry.recordings import simulator
 from faultferry.recordings.options import ReadOptions
 from faultferry.recordings.reading import find_files
-from faultferry.service.schemas import TrainingRequest
+from faultferry.service.source_schemas import TrainingRequest
 from support import FIELD, LAB, Site
 
 REFERENCE = Path(__file__).parents[2] / "shared"

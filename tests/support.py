@@ -10,10 +10,11 @@ import faultferry as ff
 from faultferry.cli.demo import FIELD, LAB
 from faultferry.recordings.options import ReadOptions
 from faultferry.recordings.simulator import RATE
-from faultferry.service.client import SourceClient, TargetClient
 from faultferry.service.invitation import Invitation
-from faultferry.service.schemas import AdaptationRequest
 from faultferry.service.settings import Connection
+from faultferry.service.source_client import SourceClient
+from faultferry.service.target_client import TargetClient
+from faultferry.service.target_schemas import AdaptationRequest
 
 __all__ = ["FIELD", "LAB"]
 READING = ReadOptions(rate=RATE)

@@ -4,7 +4,8 @@ import pytest
 from faultferry.cli.local_sites import local_site
 from faultferry.errors import SiteError
 from faultferry.recordings.reading import find_files
-from faultferry.service.schemas import AdaptationRequest, TrainingRequest
+from faultferry.service.source_schemas import TrainingRequest
+from faultferry.service.target_schemas import AdaptationRequest
 from support import READING, Site, wait_for
 
 

@@ -14,7 +14,8 @@ from faultferry.cli.story import DemoData, tell_story
 from faultferry.errors import SiteError
 from faultferry.options import TrainOptions
 from faultferry.recordings.reading import find_files
-from faultferry.service.schemas import ModelVersion, Page
+from faultferry.service.schemas import Page
+from faultferry.service.source_schemas import ModelVersion
 from faultferry_source.cli import app as source_app
 from faultferry_target.cli import app as target_app
 from support import READING, Site, adapt, rerouted, run

@@ -6,9 +6,9 @@ import pytest
 from faultferry.errors import SiteError
 from faultferry.models.file import ModelFile
 from faultferry.recordings.reading import find_files
-from faultferry.service.client import SourceClient
 from faultferry.service.invitation import Invitation, public_key_from_hex
-from faultferry.service.schemas import TrainingRequest
+from faultferry.service.source_client import SourceClient
+from faultferry.service.source_schemas import TrainingRequest
 from support import READING
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from faultferry.errors import SiteError
 from faultferry.recordings.reading import find_files
-from faultferry.service.schemas import TrainingRequest
+from faultferry.service.source_schemas import TrainingRequest
 from faultferry_source.cli import app as source_app
 from faultferry_target.cli import app as target_app
 from support import READING, adapt, run

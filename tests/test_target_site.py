@@ -10,7 +10,7 @@ from faultferry.errors import SiteError
 from faultferry.models.file import ModelFile
 from faultferry.recordings.reading import find_files
 from faultferry.service.invitation import Invitation
-from faultferry.service.schemas import AdaptationRequest
+from faultferry.service.target_schemas import AdaptationRequest
 from support import READING, adapt
 
 KEY = Ed25519PrivateKey.generate()

@@ -8,10 +8,10 @@ from faultferry.cli.local_sites import local_site
 from faultferry.errors import OptionError, SiteError
 from faultferry.recordings.reading import find_files
 from faultferry.service.certificates import server_tls
-from faultferry.service.client import SourceClient
 from faultferry.service.invitation import Invitation
-from faultferry.service.schemas import TrainingRequest
 from faultferry.service.settings import Settings
+from faultferry.service.source_client import SourceClient
+from faultferry.service.source_schemas import TrainingRequest
 from faultferry_source.cli import app
 from support import READING, Site, rerouted, run
 

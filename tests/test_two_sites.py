@@ -10,7 +10,8 @@ import pytest
 
 from faultferry.recordings.options import ReadOptions
 from faultferry.recordings.reading import find_files
-from faultferry.service.schemas import AdaptationRequest, TrainingRequest
+from faultferry.service.source_schemas import TrainingRequest
+from faultferry.service.target_schemas import AdaptationRequest
 from faultferry_source.cli import app as source_app
 from faultferry_target.cli import app as target_app
 from support import run

@@ -12,7 +12,12 @@ from faultferry_source.signing import ensure_signing_key, sign_published_version
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 LIST_MODELS = "GET /v1/models(/*(/versions/*)?)?"
-READ = [LIST_MODELS, "GET /v1/jobs(/*)?", "GET /v1/datasets(/*(/recordings)?)?"]
+READ = [
+    LIST_MODELS,
+    "GET /v1/models/*/versions/*/disclosure",
+    "GET /v1/jobs(/*)?",
+    "GET /v1/datasets(/*(/recordings)?)?",
+]
 PERMISSIONS: Permissions = {
     "partner": [LIST_MODELS, "GET /v1/models/*/versions/*/weights"],
     "read-only": READ,

@@ -8,40 +8,32 @@ from typer import Option
 from faultferry.cli.arguments import Label, ModelOutput, labelled_files
 from faultferry.cli.commands import command, new_app
 from faultferry.cli.output import progress_bar
+from faultferry.cli.server_commands import add_server_commands
 from faultferry.cli.site_commands import Days, Wait, add_shared_commands
 from faultferry.files import write_atomically
 from faultferry.options import TrainOptions
 from faultferry.recordings.options import ReadOptions
-from faultferry.service import schemas
-from faultferry.service.client import SourceClient
-from faultferry.service.settings import Settings
+from faultferry.service import schemas, source_schemas
+from faultferry.service.source_client import SourceClient
 
 app = new_app("The data owner's site: train on private recordings, and publish only signed weights.")
+add_server_commands(app, "source", "faultferry_source.app")
 
 
 @command(app)
-def serve(settings: Settings) -> None:
-    """Run the site and its worker."""
-    from faultferry.service.server import run_site
-    from faultferry_source.app import MIGRATIONS, build_app
-
-    run_site("source", settings, MIGRATIONS, build_app)
-
-
-@command(app)
-def create_dataset(site: SourceClient, name: str) -> schemas.Dataset:
+def create_dataset(site: SourceClient, name: str) -> source_schemas.Dataset:
     """Start an empty dataset."""
     return site.create_dataset(name)
 
 
 @command(app)
-def delete_dataset(site: SourceClient, name: str) -> schemas.Dataset:
+def delete_dataset(site: SourceClient, name: str) -> source_schemas.Dataset:
     """Delete a dataset and its recordings for good. The models trained on it stay."""
     return site.delete_dataset(name)
 
 
 @command(app)
-def datasets(site: SourceClient) -> list[schemas.Dataset]:
+def datasets(site: SourceClient) -> list[source_schemas.Dataset]:
     """List the datasets."""
     return site.datasets()
 
@@ -78,9 +70,9 @@ def train(
     dataset: str,
     model: Annotated[str | None, Option(help="The model's name. By default, the dataset's.")] = None,
     wait: Wait = True,
-) -> schemas.ModelVersion | schemas.Job:
+) -> source_schemas.ModelVersion | schemas.Job:
     """Train a new version of a model. It stays private until published."""
-    job = site.train(schemas.TrainingRequest.parse(dataset=dataset, model=model, **options.model_dump()))
+    job = site.train(source_schemas.TrainingRequest.parse(dataset=dataset, model=model, **options.model_dump()))
     if not wait:
         return job
     with progress_bar("Training") as progress:
@@ -88,19 +80,19 @@ def train(
 
 
 @command(app)
-def models(site: SourceClient) -> list[schemas.ModelVersion]:
+def models(site: SourceClient) -> list[source_schemas.ModelVersion]:
     """List the model versions."""
     return site.models()
 
 
 @command(app)
-def publish(site: SourceClient, model: str, version: int) -> schemas.ModelVersion:
+def publish(site: SourceClient, model: str, version: int) -> source_schemas.ModelVersion:
     """Sign a version, and let the partners invited to that model pull it."""
     return site.publish(model, version)
 
 
 @command(app)
-def withdraw(site: SourceClient, model: str, version: int) -> schemas.ModelVersion:
+def withdraw(site: SourceClient, model: str, version: int) -> source_schemas.ModelVersion:
     """Stop further pulls of a version. Partners' sites flag their copies when they next ask."""
     return site.withdraw(model, version)
 
@@ -117,19 +109,19 @@ def invite(
     partner: str,
     model: Annotated[list[str], Option(help="A model that the partner may pull. Repeat it for more.")],
     days: Days = None,
-) -> schemas.InvitedPartner:
+) -> source_schemas.InvitedPartner:
     """Print an invitation. It is a secret, and is shown only once."""
     return site.invite(partner, model, days)
 
 
 @command(app)
-def revoke_partner(site: SourceClient, partner: str) -> schemas.Partner:
+def revoke_partner(site: SourceClient, partner: str) -> source_schemas.Partner:
     """Stop a partner's pulls at once. What it has pulled stays with it."""
     return site.revoke_partner(partner)
 
 
 @command(app)
-def partners(site: SourceClient) -> list[schemas.Partner]:
+def partners(site: SourceClient) -> list[source_schemas.Partner]:
     """List the partners."""
     return site.partners()
 

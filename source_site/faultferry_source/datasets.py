@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from faultferry.options import MIN_WINDOW
 from faultferry.recordings.layout import Layout
-from faultferry.service import schemas
+from faultferry.service import schemas, source_schemas
 from faultferry.service.database import insert_new, lock_for_writing, one
 from faultferry.service.dependencies import Audit, Paging, PathNumber, ThisSite, Transaction
 from faultferry.service.recordings import Shelf, delete_owner
@@ -24,7 +24,7 @@ def find_dataset(session: Session, name: str) -> DatasetRow:
 
 
 @router.post("", status_code=201)
-def create_dataset(session: Transaction, audit: Audit, new: schemas.NewDataset) -> schemas.Dataset:
+def create_dataset(session: Transaction, audit: Audit, new: source_schemas.NewDataset) -> source_schemas.Dataset:
     session.add(dataset := DatasetRow(name=new.name))
     insert_new(session, f'There is already a dataset "{new.name}". Upload to it, or choose another name.')
     audit.add("created", f"dataset {new.name}")
@@ -32,17 +32,17 @@ def create_dataset(session: Transaction, audit: Audit, new: schemas.NewDataset) 
 
 
 @router.get("")
-def list_datasets(session: Transaction, paging: Paging) -> schemas.Page[schemas.Dataset]:
+def list_datasets(session: Transaction, paging: Paging) -> schemas.Page[source_schemas.Dataset]:
     return paging.page(session, select(DatasetRow).order_by(DatasetRow.name), lambda row: _describe(session, row))
 
 
 @router.get("/{name}")
-def get_dataset(session: Transaction, name: str) -> schemas.Dataset:
+def get_dataset(session: Transaction, name: str) -> source_schemas.Dataset:
     return _describe(session, find_dataset(session, name))
 
 
 @router.delete("/{name}")
-def delete_dataset(site: ThisSite, session: Transaction, audit: Audit, name: str) -> schemas.Dataset:
+def delete_dataset(site: ThisSite, session: Transaction, audit: Audit, name: str) -> source_schemas.Dataset:
     """Deletes its recordings too. The models trained on it stay."""
     lock_for_writing(session)
     described = _describe(session, dataset := find_dataset(session, name))
@@ -84,6 +84,6 @@ def remove_recording(
     return removed
 
 
-def _describe(session: Session, dataset: DatasetRow) -> schemas.Dataset:
+def _describe(session: Session, dataset: DatasetRow) -> source_schemas.Dataset:
     counts = select(RecordingRow.label, func.count()).filter_by(owner=dataset.id).group_by(RecordingRow.label)
-    return schemas.Dataset(name=dataset.name, recordings={str(label): n for label, n in session.execute(counts)})
+    return source_schemas.Dataset(name=dataset.name, recordings={str(label): n for label, n in session.execute(counts)})

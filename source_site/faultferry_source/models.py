@@ -6,7 +6,7 @@ from sqlalchemy.orm import Session
 
 from faultferry.errors import SiteError
 from faultferry.models.manifest import Manifest
-from faultferry.service import schemas
+from faultferry.service import schemas, source_schemas
 from faultferry.service.database import lock_for_writing, one
 from faultferry.service.dependencies import Audit, Caller, Paging, PathNumber, ThisSite, Transaction
 from faultferry.service.tables import TokenRow
@@ -17,25 +17,25 @@ router = APIRouter(prefix="/models", tags=["models"])
 
 
 @router.get("")
-def list_versions(session: Transaction, caller: Caller, paging: Paging) -> schemas.Page[schemas.ModelVersion]:
+def list_versions(session: Transaction, caller: Caller, paging: Paging) -> schemas.Page[source_schemas.ModelVersion]:
     return paging.page(session, _visible_to(caller).order_by(VersionRow.name, VersionRow.version), _describe)
 
 
 @router.get("/{name}")
-def get_latest_version(session: Transaction, caller: Caller, name: str) -> schemas.ModelVersion:
+def get_latest_version(session: Transaction, caller: Caller, name: str) -> source_schemas.ModelVersion:
     latest = _visible_to(caller).filter_by(name=name).order_by(VersionRow.version.desc())
     return _describe(one(session, latest, f'No model "{name}" is available. List the models to see which are.'))
 
 
 @router.get("/{name}/versions/{version}")
-def get_version(session: Transaction, caller: Caller, name: str, version: PathNumber) -> schemas.ModelVersion:
+def get_version(session: Transaction, caller: Caller, name: str, version: PathNumber) -> source_schemas.ModelVersion:
     return _describe(_find(session, caller, name, version))
 
 
 @router.post("/{name}/versions/{version}/publish")
 def publish_version(
     site: ThisSite, session: Transaction, audit: Audit, caller: Caller, name: str, version: PathNumber
-) -> schemas.ModelVersion:
+) -> source_schemas.ModelVersion:
     """Signs the version, and lets the partners invited to this model pull it. A pulled file cannot be recalled."""
     lock_for_writing(session)
     row = _find(session, caller, name, version)
@@ -49,7 +49,7 @@ def publish_version(
 @router.post("/{name}/versions/{version}/withdraw")
 def withdraw_version(
     session: Transaction, audit: Audit, caller: Caller, name: str, version: PathNumber
-) -> schemas.ModelVersion:
+) -> source_schemas.ModelVersion:
     """Stops further pulls. A partner's site flags its copies when it next asks this one."""
     lock_for_writing(session)
     row = _find(session, caller, name, version)
@@ -83,9 +83,9 @@ def _find(session: Session, caller: TokenRow, name: str, version: int) -> Versio
     return one(session, _visible_to(caller).filter_by(name=name, version=version), missing)
 
 
-def _describe(row: VersionRow) -> schemas.ModelVersion:
+def _describe(row: VersionRow) -> source_schemas.ModelVersion:
     manifest = Manifest.model_validate_json(row.manifest)
-    return schemas.ModelVersion(
+    return source_schemas.ModelVersion(
         name=row.name,
         version=row.version,
         digest=row.digest,

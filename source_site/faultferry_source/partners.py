@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Request
 from sqlalchemy import select
 
-from faultferry.service import schemas
+from faultferry.service import schemas, source_schemas
 from faultferry.service.database import one
 from faultferry.service.dependencies import Audit, Paging, ThisSite, Transaction
 from faultferry.service.invitation import Invitation
@@ -19,8 +19,8 @@ PARTNERS = select(TokenRow).filter_by(role="partner").order_by(TokenRow.name)
 
 @router.post("", status_code=201)
 def invite_partner(
-    request: Request, site: ThisSite, session: Transaction, audit: Audit, new: schemas.NewPartner
-) -> schemas.InvitedPartner:
+    request: Request, site: ThisSite, session: Transaction, audit: Audit, new: source_schemas.NewPartner
+) -> source_schemas.InvitedPartner:
     for name in new.models:
         one(session, select(VersionRow).filter_by(name=name), f'There is no model "{name}". Train it first.')
     issued = issue_token(session, new.name, "partner", new.days, new.models)
@@ -31,22 +31,22 @@ def invite_partner(
         certificate=request.app.state.pinned_certificate,
     )
     audit.add("invited", f"partner {new.name}", f"to {', '.join(new.models)}")
-    return schemas.InvitedPartner(
+    return source_schemas.InvitedPartner(
         name=new.name, models=new.models, expires_at=issued.expires_at, invitation=invitation.encode()
     )
 
 
 @router.get("")
-def list_partners(session: Transaction, paging: Paging) -> schemas.Page[schemas.Partner]:
-    return paging.page(session, PARTNERS, schemas.Partner.model_validate)
+def list_partners(session: Transaction, paging: Paging) -> schemas.Page[source_schemas.Partner]:
+    return paging.page(session, PARTNERS, source_schemas.Partner.model_validate)
 
 
 @router.delete("/{name}")
-def revoke_partner(session: Transaction, audit: Audit, name: str) -> schemas.Partner:
+def revoke_partner(session: Transaction, audit: Audit, name: str) -> source_schemas.Partner:
     """Its token stops working at once. What it has pulled stays with it."""
     row = one(
         session, PARTNERS.filter_by(name=name), f'There is no partner "{name}". List the partners to see which are.'
     )
     session.delete(row)
     audit.add("revoked", f"partner {name}")
-    return schemas.Partner.model_validate(row)
+    return source_schemas.Partner.model_validate(row)

@@ -12,8 +12,8 @@ from faultferry.progress import Progress
 from faultferry.service.audit import AuditLog
 from faultferry.service.database import still_there
 from faultferry.service.recordings import Shelf
-from faultferry.service.schemas import TrainingRequest
 from faultferry.service.site import Site
+from faultferry.service.source_schemas import TrainingRequest
 from faultferry.service.worker import Store
 from faultferry_source.datasets import find_dataset
 from faultferry_source.tables import VersionRow

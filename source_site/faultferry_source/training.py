@@ -3,7 +3,7 @@
 from fastapi import APIRouter
 
 from faultferry.methods.training_set import TrainingSet
-from faultferry.service import jobs, schemas
+from faultferry.service import jobs, schemas, source_schemas
 from faultferry.service.dependencies import Audit, ThisSite, Transaction
 from faultferry.service.recordings import Shelf
 from faultferry_source.datasets import find_dataset
@@ -16,7 +16,7 @@ def start_training(
     site: ThisSite,
     session: Transaction,
     audit: Audit,
-    request: schemas.TrainingRequest,
+    request: source_schemas.TrainingRequest,
     idempotency_key: jobs.IdempotencyKey = None,
 ) -> schemas.Job:
     """The job's result is the number of a new, private version of the model."""

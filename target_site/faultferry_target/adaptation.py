@@ -10,7 +10,7 @@ from faultferry.errors import OptionError, RecordingError
 from faultferry.models.manifest import Manifest
 from faultferry.options import BaselineName
 from faultferry.recordings.recording import Recording
-from faultferry.service import jobs, schemas
+from faultferry.service import jobs, schemas, target_schemas
 from faultferry.service.dependencies import Audit, ThisSite, Transaction
 from faultferry.service.recordings import Shelf
 from faultferry.service.site import Site
@@ -28,7 +28,7 @@ class Inputs(NamedTuple):
     source: list[Recording] | None  # None for a private method
 
 
-def inputs_of(site: Site, session: Session, request: schemas.AdaptationRequest) -> Inputs:
+def inputs_of(site: Site, session: Session, request: target_schemas.AdaptationRequest) -> Inputs:
     """What a job works on, checked against the source model."""
     asset = find_asset(session, request.asset)
     pulled = find_pulled(session, asset.model, asset.source.name, request.version)
@@ -41,7 +41,9 @@ def inputs_of(site: Site, session: Session, request: schemas.AdaptationRequest) 
     return Inputs(asset, pulled, recordings, source)
 
 
-def _source_recordings(shelf: Shelf, manifest: Manifest, request: schemas.AdaptationRequest) -> list[Recording] | None:
+def _source_recordings(
+    shelf: Shelf, manifest: Manifest, request: target_schemas.AdaptationRequest
+) -> list[Recording] | None:
     method = request.method or manifest.method
     if method not in get_args(BaselineName):
         if request.non_private:
@@ -64,7 +66,7 @@ def start_adaptation(
     site: ThisSite,
     session: Transaction,
     audit: Audit,
-    request: schemas.AdaptationRequest,
+    request: target_schemas.AdaptationRequest,
     idempotency_key: jobs.IdempotencyKey = None,
 ) -> schemas.Job:
     """The job's result is the number of the asset's new model.

@@ -5,7 +5,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from faultferry.models.manifest import Manifest
-from faultferry.service import schemas
+from faultferry.service import schemas, target_schemas
 from faultferry.service.audit import AuditLog
 from faultferry.service.database import one
 from faultferry.service.dependencies import Audit, Paging, PathNumber, Transaction
@@ -31,27 +31,29 @@ def activate(row: AssetModelRow, audit: AuditLog) -> None:
 
 
 @router.get("")
-def list_asset_models(session: Transaction, name: str, paging: Paging) -> schemas.Page[schemas.AssetModel]:
+def list_asset_models(session: Transaction, name: str, paging: Paging) -> schemas.Page[target_schemas.AssetModel]:
     query = select(AssetModelRow).filter_by(asset=find_asset(session, name)).order_by(AssetModelRow.number)
     return paging.page(session, query, _describe)
 
 
 @router.get("/{number}")
-def get_asset_model(session: Transaction, name: str, number: PathNumber) -> schemas.AssetModel:
+def get_asset_model(session: Transaction, name: str, number: PathNumber) -> target_schemas.AssetModel:
     """With the report of its adaptation."""
     return _describe(find_asset_model(session, name, number))
 
 
 @router.post("/{number}/activate")
-def activate_asset_model(session: Transaction, audit: Audit, name: str, number: PathNumber) -> schemas.AssetModel:
+def activate_asset_model(
+    session: Transaction, audit: Audit, name: str, number: PathNumber
+) -> target_schemas.AssetModel:
     """Diagnoses use this model from now on. Activating an earlier one rolls back."""
     row = find_asset_model(session, name, number)
     activate(row, audit)
     return _describe(row)
 
 
-def _describe(row: AssetModelRow) -> schemas.AssetModel:
-    return schemas.AssetModel(
+def _describe(row: AssetModelRow) -> target_schemas.AssetModel:
+    return target_schemas.AssetModel(
         asset=row.asset.name,
         number=row.number,
         source_version=row.pulled.version,

@@ -4,7 +4,7 @@ from fastapi import APIRouter
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
-from faultferry.service import schemas
+from faultferry.service import schemas, target_schemas
 from faultferry.service.database import insert_new, lock_for_writing, one
 from faultferry.service.dependencies import Audit, Paging, ThisSite, Transaction
 from faultferry.service.recordings import Shelf, delete_owner
@@ -20,7 +20,9 @@ def find_asset(session: Session, name: str) -> AssetRow:
 
 
 @router.post("", status_code=201)
-def create_asset(site: ThisSite, session: Transaction, audit: Audit, new: schemas.NewAsset) -> schemas.Asset:
+def create_asset(
+    site: ThisSite, session: Transaction, audit: Audit, new: target_schemas.NewAsset
+) -> target_schemas.Asset:
     """The asset starts with the pulled model as its model 1, so it can diagnose at once."""
     pulled = find_pulled(session, new.model, new.source)
     asset = AssetRow(name=new.name, source=pulled.source, model=pulled.name, active_model=1)
@@ -31,17 +33,17 @@ def create_asset(site: ThisSite, session: Transaction, audit: Audit, new: schema
 
 
 @router.get("")
-def list_assets(site: ThisSite, session: Transaction, paging: Paging) -> schemas.Page[schemas.Asset]:
+def list_assets(site: ThisSite, session: Transaction, paging: Paging) -> schemas.Page[target_schemas.Asset]:
     return paging.page(session, select(AssetRow).order_by(AssetRow.name), lambda row: _describe(site, session, row))
 
 
 @router.get("/{name}")
-def get_asset(site: ThisSite, session: Transaction, name: str) -> schemas.Asset:
+def get_asset(site: ThisSite, session: Transaction, name: str) -> target_schemas.Asset:
     return _describe(site, session, find_asset(session, name))
 
 
 @router.delete("/{name}")
-def delete_asset(site: ThisSite, session: Transaction, audit: Audit, name: str) -> schemas.Asset:
+def delete_asset(site: ThisSite, session: Transaction, audit: Audit, name: str) -> target_schemas.Asset:
     """Deletes its recordings, its diagnoses and its adapted models too."""
     lock_for_writing(session)
     described = _describe(site, session, asset := find_asset(session, name))
@@ -55,9 +57,9 @@ def delete_asset(site: ThisSite, session: Transaction, audit: Audit, name: str) 
     return described
 
 
-def _describe(site: Site, session: Session, asset: AssetRow) -> schemas.Asset:
+def _describe(site: Site, session: Session, asset: AssetRow) -> target_schemas.Asset:
     active = select(AssetModelRow).filter_by(asset=asset, number=asset.active_model)
-    return schemas.Asset(
+    return target_schemas.Asset(
         name=asset.name,
         source=asset.source.name,
         model=asset.model,

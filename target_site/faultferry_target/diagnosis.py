@@ -6,7 +6,7 @@ from fastapi import APIRouter, Form
 from pydantic import Field
 from sqlalchemy import select
 
-from faultferry.service import schemas
+from faultferry.service import schemas, target_schemas
 from faultferry.service.dependencies import Paging, ThisSite, Transaction
 from faultferry.service.recordings import Shelf
 from faultferry.service.uploads import FilesForm
@@ -28,7 +28,7 @@ class FilesToDiagnose(FilesForm):
 @router.post("/diagnose")
 def diagnose(
     site: ThisSite, session: Transaction, name: str, form: Annotated[FilesToDiagnose, Form()]
-) -> schemas.Diagnoses:
+) -> target_schemas.Diagnoses:
     """One diagnosis for each recording, in order. The active model's are stored, and a trial of another is not."""
     row = find_asset_model(session, name, form.model)
     model, recordings = load_model(site, row.digest), form.read()
@@ -40,16 +40,18 @@ def diagnose(
             DiagnosisRow(asset_id=row.asset_id, model=row.number, diagnosis=d.model_dump(mode="json"))
             for d in diagnoses
         )
-    notes = [*form.notes, schemas.WITHDRAWN] if row.pulled.withdrawn else form.notes
-    return schemas.Diagnoses(model=row.number, withdrawn=row.pulled.withdrawn, diagnoses=diagnoses, notes=notes)
+    notes = [*form.notes, target_schemas.WITHDRAWN] if row.pulled.withdrawn else form.notes
+    return target_schemas.Diagnoses(model=row.number, withdrawn=row.pulled.withdrawn, diagnoses=diagnoses, notes=notes)
 
 
 @router.get("/diagnoses")
-def list_diagnoses(session: Transaction, name: str, paging: Paging) -> schemas.Page[schemas.StoredDiagnosis]:
+def list_diagnoses(session: Transaction, name: str, paging: Paging) -> schemas.Page[target_schemas.StoredDiagnosis]:
     """Oldest first."""
     query = select(DiagnosisRow).filter_by(asset_id=find_asset(session, name).id).order_by(DiagnosisRow.id)
     return paging.page(session, query, _describe)
 
 
-def _describe(row: DiagnosisRow) -> schemas.StoredDiagnosis:
-    return schemas.StoredDiagnosis.model_validate(row.diagnosis | {"model": row.model, "created_at": row.created_at})
+def _describe(row: DiagnosisRow) -> target_schemas.StoredDiagnosis:
+    return target_schemas.StoredDiagnosis.model_validate(
+        row.diagnosis | {"model": row.model, "created_at": row.created_at}
+    )

@@ -10,7 +10,7 @@ from faultferry.errors import ModelFileError, OptionError, SiteError
 from faultferry.models.file import ModelFile
 from faultferry.models.manifest import Manifest
 from faultferry.models.model import Model
-from faultferry.service import schemas
+from faultferry.service import schemas, target_schemas
 from faultferry.service.audit import AuditLog
 from faultferry.service.database import lock_for_writing, one
 from faultferry.service.dependencies import Audit, Paging, ThisSite, Transaction
@@ -36,7 +36,9 @@ def find_pulled(session: Session, name: str, source: str | None, version: int | 
 
 
 @router.post("/pull", status_code=201)
-def pull_model(site: ThisSite, session: Transaction, audit: Audit, request: schemas.PullRequest) -> schemas.PulledModel:
+def pull_model(
+    site: ThisSite, session: Transaction, audit: Audit, request: target_schemas.PullRequest
+) -> target_schemas.PulledModel:
     """Downloads a version, and keeps it only if its digest, signature, name and number are right."""
     source = find_source(session, request.source)
     offered = [each.version for each in ask_for_offer(session, audit, source) if each.name == request.name]
@@ -54,14 +56,14 @@ def pull_model(site: ThisSite, session: Transaction, audit: Audit, request: sche
 @router.post("/import", status_code=201)
 def import_model(
     site: ThisSite, session: Transaction, audit: Audit, source: Annotated[str, Form()], file: UploadFile
-) -> schemas.PulledModel:
+) -> target_schemas.PulledModel:
     """Takes a published file that was carried here by hand, with the same checks and no call to its source."""
     signer, content = find_source(session, source), file.file.read()
     return _keep(site, audit, "imported", signer, _verified(content, signer, "The imported file"), len(content))
 
 
 @router.get("")
-def list_pulled_models(session: Transaction, paging: Paging) -> schemas.Page[schemas.PulledModel]:
+def list_pulled_models(session: Transaction, paging: Paging) -> schemas.Page[target_schemas.PulledModel]:
     return paging.page(session, select(PulledRow).order_by(PulledRow.name, PulledRow.version, PulledRow.id), _describe)
 
 
@@ -77,9 +79,9 @@ def _verified(content: bytes, source: SourceRow, title: str) -> ModelFile:
 
 def _keep(
     site: Site, audit: AuditLog, action: str, source: SourceRow, file: ModelFile, size: int
-) -> schemas.PulledModel:
+) -> target_schemas.PulledModel:
     try:
-        named = schemas.PullRequest.parse(
+        named = target_schemas.PullRequest.parse(
             source=source.name, name=file.manifest.name, version=file.manifest.version or 0
         )
     except OptionError:
@@ -97,8 +99,8 @@ def _keep(
     return _describe(row)
 
 
-def _describe(row: PulledRow) -> schemas.PulledModel:
-    return schemas.PulledModel(
+def _describe(row: PulledRow) -> target_schemas.PulledModel:
+    return target_schemas.PulledModel(
         source=row.source.name,
         name=row.name,
         version=row.version,

@@ -8,13 +8,13 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from faultferry.errors import SiteError
-from faultferry.service import schemas
+from faultferry.service import schemas, source_schemas, target_schemas
 from faultferry.service.addresses import check_confidential
 from faultferry.service.audit import AuditLog
-from faultferry.service.client import SourceClient
 from faultferry.service.database import lock_for_writing, one
 from faultferry.service.dependencies import Audit, Paging, Transaction
 from faultferry.service.invitation import Invitation
+from faultferry.service.source_client import SourceClient
 from faultferry_target.tables import PulledRow, SourceRow
 
 router = APIRouter(prefix="/sources", tags=["sources"])
@@ -40,7 +40,7 @@ def calling(source: SourceRow) -> Iterator[SourceClient]:
         ) from error
 
 
-def ask_for_offer(session: Session, audit: AuditLog, source: SourceRow) -> list[schemas.ModelVersion]:
+def ask_for_offer(session: Session, audit: AuditLog, source: SourceRow) -> list[source_schemas.ModelVersion]:
     """Also flags the versions that the source has stopped offering, without telling it which ones are here."""
     held = session.scalars(select(PulledRow).filter_by(source=source)).all()  # first: a later pull is not in the offer
     with calling(source) as client:
@@ -55,7 +55,7 @@ def ask_for_offer(session: Session, audit: AuditLog, source: SourceRow) -> list[
 
 
 @router.post("", status_code=201)
-def add_source(session: Transaction, audit: Audit, new: schemas.NewSource) -> schemas.Source:
+def add_source(session: Transaction, audit: Audit, new: target_schemas.NewSource) -> target_schemas.Source:
     """A new invitation under a source's name replaces its address, token and certificate."""
     invitation = Invitation.decode(new.invitation)
     check_confidential(url := str(invitation.url).rstrip("/"))
@@ -71,17 +71,17 @@ def add_source(session: Transaction, audit: Audit, new: schemas.NewSource) -> sc
     source.public_key, source.certificate = invitation.public_key, invitation.certificate
     session.add(source)
     audit.add("added", f"source {new.name}", f"with key {source.public_key}")
-    return schemas.Source.model_validate(source)
+    return target_schemas.Source.model_validate(source)
 
 
 @router.get("")
-def list_sources(session: Transaction, paging: Paging) -> schemas.Page[schemas.Source]:
-    return paging.page(session, select(SourceRow).order_by(SourceRow.name), schemas.Source.model_validate)
+def list_sources(session: Transaction, paging: Paging) -> schemas.Page[target_schemas.Source]:
+    return paging.page(session, select(SourceRow).order_by(SourceRow.name), target_schemas.Source.model_validate)
 
 
 @router.get("/{name}/models")
 def list_offered_models(
     session: Transaction, audit: Audit, name: str, paging: Paging
-) -> schemas.Page[schemas.ModelVersion]:
+) -> schemas.Page[source_schemas.ModelVersion]:
     """Asks the source what this site may pull, and flags what it has withdrawn."""
     return paging.page_from(ask_for_offer(session, audit, find_source(session, name))[paging.offset :])

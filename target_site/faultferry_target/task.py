@@ -10,8 +10,8 @@ from faultferry.options import AdaptOptions
 from faultferry.progress import Progress
 from faultferry.service.audit import AuditLog
 from faultferry.service.database import still_there
-from faultferry.service.schemas import AdaptationRequest
 from faultferry.service.site import Site
+from faultferry.service.target_schemas import AdaptationRequest
 from faultferry.service.worker import Store
 from faultferry_target.activation import Review
 from faultferry_target.adaptation import inputs_of

@@ -2,13 +2,13 @@
 
 from faultferry.cli.wording import in_words
 from faultferry.recordings.notes import printable
-from faultferry.service import schemas
+from faultferry.service import schemas, source_schemas, target_schemas
 
 __all__ = ["in_words"]
 
 
 @in_words.register
-def _version(version: schemas.ModelVersion) -> str:
+def _version(version: source_schemas.ModelVersion) -> str:
     state = "is private until you publish it"
     if version.published:
         state = "is signed and published. You can withdraw it, but a file that was pulled cannot be recalled"
@@ -18,11 +18,11 @@ def _version(version: schemas.ModelVersion) -> str:
 
 
 @in_words.register
-def _asset_model(model: schemas.AssetModel) -> str:
+def _asset_model(model: target_schemas.AssetModel) -> str:
     lines = [in_words(model.report) if model.report else "This is the source model, as it was pulled."]
     lines.append(f"Model {model.number} of {model.asset} is {'active' if model.active else 'not active'}.")
     if model.withdrawn:
-        lines.append(f"Warning: {schemas.WITHDRAWN}")
+        lines.append(f"Warning: {target_schemas.WITHDRAWN}")
     if model.waiting:
         lines.append(f"It waits for you. {printable(model.waiting)}")
     if not model.active:
@@ -37,7 +37,7 @@ def _upload(upload: schemas.Upload) -> str:
 
 
 @in_words.register
-def _invitation(partner: schemas.InvitedPartner) -> str:
+def _invitation(partner: source_schemas.InvitedPartner) -> str:
     return partner.invitation
 
 

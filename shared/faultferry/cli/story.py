@@ -10,8 +10,9 @@ from faultferry.cli.site_wording import in_words
 from faultferry.options import TrainOptions
 from faultferry.recordings.options import ReadOptions
 from faultferry.recordings.reading import RecordingFile
-from faultferry.service import schemas
-from faultferry.service.client import SourceClient, TargetClient
+from faultferry.service import source_schemas, target_schemas
+from faultferry.service.source_client import SourceClient
+from faultferry.service.target_client import TargetClient
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,9 @@ def tell_story(owner: SourceClient, operator: TargetClient, data: DemoData, opti
     owner.create_dataset(name)
     _say(owner.upload(name, data.source, data.reading))
     with progress_bar("Training") as progress:
-        version = owner.wait(owner.train(schemas.TrainingRequest(dataset=name, **options.model_dump())).id, progress)
+        version = owner.wait(
+            owner.train(source_schemas.TrainingRequest(dataset=name, **options.model_dump())).id, progress
+        )
     _say(owner.publish(name, version))
     invitation = owner.invite(name, [name]).invitation
 
@@ -42,7 +45,7 @@ def tell_story(owner: SourceClient, operator: TargetClient, data: DemoData, opti
     print(f"  Pulled {name} version {pulled.version}. Its digest and signature hold.")
     operator.create_asset(name, name)
     _say(operator.upload(name, data.target, data.reading))
-    request = schemas.AdaptationRequest(asset=name, seed=options.seed, device=options.device)
+    request = target_schemas.AdaptationRequest(asset=name, seed=options.seed, device=options.device)
     with progress_bar("Adapting") as progress:
         number = operator.wait(operator.adapt(request).id, progress)
     _say(operator.asset_model(name, number))
@@ -67,7 +70,7 @@ def _diagnose_windows(operator: TargetClient, asset: str, model: int, data: Demo
     return windows
 
 
-def _score(windows: list[tuple[str | None, str]], pulled: schemas.PulledModel) -> str:
+def _score(windows: list[tuple[str | None, str]], pulled: target_schemas.PulledModel) -> str:
     classes = {label.casefold() for label in pulled.manifest.classes}
     if not any(truth and truth.casefold() in classes for truth, _ in windows):
         counts = Counter(label for _, label in windows).most_common()

@@ -10,7 +10,7 @@ from faultferry.models.inspection import ModelSummary
 from faultferry.models.manifest import Manifest
 from faultferry.models.results import Diagnosis, HeldOut, Report
 from faultferry.recordings.notes import printable
-from faultferry.service import schemas
+from faultferry.service import schemas, source_schemas, target_schemas
 
 
 @singledispatch
@@ -84,10 +84,10 @@ def _row(result: BaseModel) -> dict[str, object]:
             row["problems"] = " ".join(result.problems) or None
         case schemas.Job():
             row["progress"] = f"{result.progress:.0%}"
-        case schemas.ModelVersion():
+        case source_schemas.ModelVersion():
             accuracy = result.manifest.held_out.accuracy
             row |= {"warnings": len(result.warnings), "held_out": None if accuracy is None else f"{accuracy:.1%}"}
-        case schemas.AssetModel(report=report):
+        case target_schemas.AssetModel(report=report):
             row["report"] = report and f"{report.outcome}, {'trusted' if report.trusted else 'not trusted'}"
     return row
 

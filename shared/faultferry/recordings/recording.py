@@ -4,6 +4,7 @@ import copy
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -37,6 +38,7 @@ class Recording:
         channels: Sequence[str] | None = None,
         name: str | None = None,
         units: Mapping[str, str] | None = None,
+        recorded_at: datetime | None = None,
         left_out: Mapping[str, str] | None = None,
         warnings: Sequence[str] = (),
     ) -> None:
@@ -56,6 +58,7 @@ class Recording:
         self.units = dict(units or {})
         if unknown := set(self.units) - set(self.channels):
             raise RecordingError(f"{self.name} has units for {', '.join(unknown)}. Give them by its channels' names.")
+        self.recorded_at = recorded_at
         self.left_out = dict(left_out or {})
         self.warnings = tuple(warnings)
 

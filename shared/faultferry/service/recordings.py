@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 import numpy as np
 from sqlalchemy import Select, event, func, select
@@ -30,10 +31,11 @@ class Shelf:
 
     @property
     def query(self) -> Select[RecordingRow]:
-        return select(RecordingRow).filter_by(owner=self.owner.id, purpose=self.purpose).order_by(RecordingRow.id)
+        own = select(RecordingRow).filter_by(owner=self.owner.id, purpose=self.purpose)
+        return own.order_by(RecordingRow.recorded_at, RecordingRow.id)
 
     def count(self) -> int:
-        return self.session.scalars(self.query.with_only_columns(func.count(RecordingRow.id))).one()
+        return self.session.scalars(self.query.order_by(None).with_only_columns(func.count(RecordingRow.id))).one()
 
     def load(self) -> list[Recording]:
         return [load_recording(self.site, row) for row in self.session.scalars(self.query)]
@@ -88,6 +90,7 @@ class Shelf:
             units=recording.units,
             rate=recording.rate,
             samples=len(recording),
+            recorded_at=recording.recorded_at or datetime.now(UTC),
         )
 
     def _put(self, row: RecordingRow, recording: Recording) -> None:
@@ -97,7 +100,15 @@ class Shelf:
 
 def load_recording(site: Site, row: RecordingRow) -> Recording:
     samples = np.frombuffer(site.recordings.get(row.digest), STORED_AS).reshape(row.samples, -1)
-    return Recording(samples, row.rate, label=row.label, channels=row.channels, name=row.name, units=row.units)
+    return Recording(
+        samples,
+        row.rate,
+        label=row.label,
+        channels=row.channels,
+        name=row.name,
+        units=row.units,
+        recorded_at=row.recorded_at,
+    )
 
 
 def delete_recordings(site: Site, session: Session, rows: Sequence[RecordingRow]) -> None:

@@ -1,13 +1,11 @@
-"""The bodies of REST requests and responses, shared by the sites and their client."""
+"""The bodies of the requests and responses that both sites have."""
 
 from datetime import datetime
 from typing import Annotated, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from faultferry.models.manifest import Manifest
-from faultferry.models.results import Diagnosis, Report
-from faultferry.options import AdaptOptions, Options, TrainOptions
+from faultferry.options import Options
 
 Item = TypeVar("Item")
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$", max_length=100)]
@@ -16,11 +14,9 @@ Notes = Annotated[list[str], Field(description="What reading the files left out,
 Days = Annotated[float | None, Field(gt=0, le=36_500, description="Days until it expires. By default, it never does.")]
 StaffRole = Literal["administrator", "operator", "read-only", "diagnose-only"]
 Role = Literal[StaffRole, "partner"]
-Withdrawn = Annotated[bool, Field(description="The source no longer offers the version that the model comes from.")]
 JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
 MAX_UPLOAD_BYTES = 8 * 2**30
-WITHDRAWN = "Its source has withdrawn the version that this model comes from. Ask why, and pull another."
 OWN_LABELS = "*"  # in place of a label: take them from the file's label column, or from an archive's folders
 
 
@@ -85,122 +81,10 @@ class StoredRecording(FromRow):
     units: dict[str, str]
     rate: float
     samples: int
+    recorded_at: datetime
 
 
 class Upload(BaseModel):
     added: list[StoredRecording]
     already_stored: int
     notes: Notes = []
-
-
-class NewDataset(Options):
-    name: Name
-
-
-class Dataset(BaseModel):
-    name: str
-    recordings: dict[str, int] = Field(description="How many of each label.")
-
-
-class TrainingRequest(TrainOptions):
-    dataset: Name
-    model: Name | None = Field(None, description="By default, the dataset's name.")
-
-
-class ModelVersion(BaseModel):
-    name: str
-    version: int
-    digest: str
-    published: bool
-    withdrawn: bool
-    warnings: list[str]
-    manifest: Manifest
-
-
-class NewPartner(Options):
-    name: Name
-    models: list[Name] = Field(min_length=1)
-    days: Days = None
-
-
-class Partner(FromRow):
-    name: str
-    models: list[str]
-    expires_at: datetime | None
-
-
-class InvitedPartner(Partner):
-    invitation: str = Field(description="A secret, shown only once.")
-
-
-class NewSource(Options):
-    name: Name
-    invitation: str
-    new_key: bool = Field(False, description="Accept a signing key other than the one that this source had.")
-
-
-class Source(FromRow):
-    name: str
-    url: str
-    public_key: str
-
-
-class PullRequest(Options):
-    source: Name
-    name: Name
-    version: Number | None = Field(None, description="By default, the latest that is published.")
-
-
-class PulledModel(BaseModel):
-    source: str
-    name: str
-    version: int
-    digest: str
-    size: int = Field(description="Of the file, in bytes.")
-    withdrawn: Withdrawn
-    manifest: Manifest
-
-
-class NewAsset(Options):
-    name: Name
-    model: Name
-    source: Name | None = Field(None, description="Needed only where two sources have a model of that name.")
-
-
-class Asset(BaseModel):
-    name: str
-    source: str
-    model: str
-    recordings: int
-    active_model: int
-    withdrawn: Withdrawn
-
-
-class AdaptationRequest(AdaptOptions):
-    asset: Name
-    version: Number | None = Field(
-        None, description="The source version to start from. By default, the latest not withdrawn."
-    )
-
-
-class AssetModel(BaseModel):
-    asset: str
-    number: int
-    source_version: int
-    digest: str
-    active: bool
-    withdrawn: Withdrawn
-    waiting: str | None = Field(description="Why it did not become active by itself. Null once it has been active.")
-    report: Report | None = Field(description="Null for the source model as it was pulled.")
-
-
-class Diagnoses(BaseModel):
-    model: int = Field(description="The number of the asset's model that was used.")
-    withdrawn: Withdrawn
-    diagnoses: list[Diagnosis]
-    notes: Notes = []
-
-
-class StoredDiagnosis(Diagnosis):
-    model: int = Field(description="The number of the asset's model that made it.")
-    created_at: datetime

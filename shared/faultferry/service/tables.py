@@ -25,6 +25,9 @@ class UtcTime(TypeDecorator[datetime]):
     impl = DateTime(timezone=True)
     cache_ok = True
 
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.astimezone(UTC)
+
     def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
         return value and value.replace(tzinfo=value.tzinfo or UTC)
 
@@ -55,6 +58,7 @@ class JobRow(Base):
 
     key: Mapped[str] = mapped_column(unique=True)  # the id that users and DBOS know it by
     idempotency_key: Mapped[str | None] = mapped_column(unique=True)
+    batch: Mapped[str | None] = mapped_column(index=True)  # shared by the jobs that one request made
     actor: Mapped[str]
     subject: Mapped[str]
     request: Mapped[dict[str, Any]] = mapped_column(JSON)
@@ -78,6 +82,7 @@ class RecordingRow(Base):
     units: Mapped[dict[str, str]] = mapped_column(JSON)
     rate: Mapped[float]
     samples: Mapped[int]
+    recorded_at: Mapped[datetime] = mapped_column(UtcTime)
 
 
 class AuditRow(Base):

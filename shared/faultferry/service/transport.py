@@ -17,12 +17,12 @@ from faultferry.progress import Progress, stretch
 from faultferry.recordings.notes import printable, tell
 from faultferry.recordings.options import Excerpt, ReadOptions
 from faultferry.recordings.reading import RecordingFile
-from faultferry.service import schemas
+from faultferry.service import schemas, target_schemas
 from faultferry.service.addresses import check_confidential, is_loopback
 from faultferry.service.settings import ADDRESS_FILE, CERTIFICATE_FILE, TOKEN_FILE, Connection, SiteKind
 
 Reply = TypeVar("Reply", bound=BaseModel)
-ReplyToFiles = TypeVar("ReplyToFiles", schemas.Upload, schemas.Diagnoses)
+ReplyToFiles = TypeVar("ReplyToFiles", schemas.Upload, target_schemas.Diagnoses)
 
 
 class _FileInTransit:

@@ -1,6 +1,7 @@
 """Tokens, jobs, recordings and the audit log."""
 
 import sqlalchemy as sa
+from alembic import op
 
 from faultferry.service.migrations.columns import create_table, required, unique
 
@@ -23,6 +24,7 @@ def upgrade() -> None:
         "jobs",
         required("key", sa.String),
         sa.Column("idempotency_key", sa.String),
+        sa.Column("batch", sa.String),
         required("actor", sa.String),
         required("subject", sa.String),
         required("request", sa.JSON),
@@ -34,6 +36,7 @@ def upgrade() -> None:
         unique("jobs", "key"),
         unique("jobs", "idempotency_key"),
     )
+    op.create_index("ix_jobs_batch", "jobs", ["batch"])
     create_table(
         "recordings",
         required("owner", sa.Integer),
@@ -45,6 +48,7 @@ def upgrade() -> None:
         required("units", sa.JSON),
         required("rate", sa.Double),
         required("samples", sa.Integer),
+        required("recorded_at", sa.DateTime(timezone=True)),
         unique("recordings", "owner", "purpose", "digest"),
         sqlite_autoincrement=True,
     )

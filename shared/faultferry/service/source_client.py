@@ -1,0 +1,68 @@
+"""The typed client for a source site."""
+
+from collections.abc import Sequence
+
+from faultferry.progress import Progress, silent
+from faultferry.recordings.options import ReadOptions
+from faultferry.recordings.reading import RecordingFile
+from faultferry.service import schemas, source_schemas
+from faultferry.service.client import Client
+from faultferry.service.transport import body_of
+
+
+class SourceClient(Client):
+    kind = "source"
+
+    def create_dataset(self, name: str) -> source_schemas.Dataset:
+        return self._post(source_schemas.Dataset, "datasets", body=source_schemas.NewDataset.parse(name=name))
+
+    def delete_dataset(self, name: str) -> source_schemas.Dataset:
+        return self._delete(source_schemas.Dataset, "datasets", name)
+
+    def datasets(self) -> list[source_schemas.Dataset]:
+        return self._list(source_schemas.Dataset, "datasets")
+
+    def upload(
+        self, dataset: str, files: Sequence[RecordingFile], options: ReadOptions, progress: Progress = silent
+    ) -> schemas.Upload:
+        """Store all of the labelled files, or none."""
+        path, labels = ("datasets", dataset, "recordings"), [file.label or "" for file in files]
+        return self._send_files(schemas.Upload, path, files, options, progress, label=labels)
+
+    def recordings(self, dataset: str) -> list[schemas.StoredRecording]:
+        return self._list(schemas.StoredRecording, "datasets", dataset, "recordings")
+
+    def remove_recording(self, dataset: str, recording_id: int) -> schemas.StoredRecording:
+        return self._delete(schemas.StoredRecording, "datasets", dataset, "recordings", recording_id)
+
+    def train(self, request: source_schemas.TrainingRequest) -> schemas.Job:
+        return self._post(schemas.Job, "jobs", body=request)
+
+    def models(self) -> list[source_schemas.ModelVersion]:
+        return self._list(source_schemas.ModelVersion, "models")
+
+    def model(self, name: str, version: int) -> source_schemas.ModelVersion:
+        return self._get(source_schemas.ModelVersion, "models", name, "versions", version)
+
+    def latest(self, name: str) -> source_schemas.ModelVersion:
+        return self._get(source_schemas.ModelVersion, "models", name)
+
+    def publish(self, name: str, version: int) -> source_schemas.ModelVersion:
+        return self._post(source_schemas.ModelVersion, "models", name, "versions", version, "publish")
+
+    def withdraw(self, name: str, version: int) -> source_schemas.ModelVersion:
+        return self._post(source_schemas.ModelVersion, "models", name, "versions", version, "withdraw")
+
+    def weights(self, name: str, version: int) -> bytes:
+        with self._stream("GET", ("models", name, "versions", version, "weights")) as response:
+            return body_of(response)
+
+    def invite(self, name: str, models: Sequence[str], days: float | None = None) -> source_schemas.InvitedPartner:
+        request = source_schemas.NewPartner.parse(name=name, models=models, days=days)
+        return self._post(source_schemas.InvitedPartner, "partners", body=request)
+
+    def revoke_partner(self, name: str) -> source_schemas.Partner:
+        return self._delete(source_schemas.Partner, "partners", name)
+
+    def partners(self) -> list[source_schemas.Partner]:
+        return self._list(source_schemas.Partner, "partners")

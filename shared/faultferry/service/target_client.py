@@ -1,0 +1,106 @@
+"""The typed client for a target site."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from faultferry.progress import Progress, silent
+from faultferry.recordings.options import ReadOptions
+from faultferry.recordings.reading import RecordingFile
+from faultferry.service import schemas, source_schemas, target_schemas
+from faultferry.service.client import Client
+
+
+class TargetClient(Client):
+    kind = "target"
+
+    def add_source(self, name: str, invitation: str, *, new_key: bool = False) -> target_schemas.Source:
+        request = target_schemas.NewSource.parse(name=name, invitation=invitation, new_key=new_key)
+        return self._post(target_schemas.Source, "sources", body=request)
+
+    def sources(self) -> list[target_schemas.Source]:
+        return self._list(target_schemas.Source, "sources")
+
+    def offered(self, source: str) -> list[source_schemas.ModelVersion]:
+        return self._list(source_schemas.ModelVersion, "sources", source, "models")
+
+    def pull(self, source: str, name: str, version: int | None = None) -> target_schemas.PulledModel:
+        request = target_schemas.PullRequest.parse(source=source, name=name, version=version)
+        return self._post(target_schemas.PulledModel, "models", "pull", body=request)
+
+    def import_model(self, source: str, path: Path) -> target_schemas.PulledModel:
+        """Store a published file that was carried here by hand."""
+        with path.open("rb") as file:
+            return self._call(
+                target_schemas.PulledModel, "POST", ("models", "import"), files={"file": file}, data={"source": source}
+            )
+
+    def models(self) -> list[target_schemas.PulledModel]:
+        return self._list(target_schemas.PulledModel, "models")
+
+    def create_asset(self, name: str, model: str, source: str | None = None) -> target_schemas.Asset:
+        return self._post(
+            target_schemas.Asset, "assets", body=target_schemas.NewAsset.parse(name=name, model=model, source=source)
+        )
+
+    def delete_asset(self, name: str) -> target_schemas.Asset:
+        return self._delete(target_schemas.Asset, "assets", name)
+
+    def assets(self) -> list[target_schemas.Asset]:
+        return self._list(target_schemas.Asset, "assets")
+
+    def upload(
+        self,
+        asset: str,
+        files: Sequence[RecordingFile],
+        options: ReadOptions,
+        progress: Progress = silent,
+        *,
+        anchors: Sequence[RecordingFile] = (),
+    ) -> schemas.Upload:
+        """Store all of the files, or none. Only the labels of `anchors` are sent."""
+        labels = [""] * len(files) + [file.label or schemas.OWN_LABELS for file in anchors]
+        path = ("assets", asset, "recordings")
+        return self._send_files(schemas.Upload, path, [*files, *anchors], options, progress, anchor=labels)
+
+    def recordings(self, asset: str, *, of_source: bool = False) -> list[schemas.StoredRecording]:
+        return self._list(schemas.StoredRecording, "assets", asset, "source-recordings" if of_source else "recordings")
+
+    def remove_recording(self, asset: str, recording_id: int, *, of_source: bool = False) -> schemas.StoredRecording:
+        path = ("assets", asset, "source-recordings" if of_source else "recordings", recording_id)
+        return self._delete(schemas.StoredRecording, *path)
+
+    def upload_source(
+        self, asset: str, files: Sequence[RecordingFile], options: ReadOptions, progress: Progress = silent
+    ) -> schemas.Upload:
+        """Store the source's own labelled recordings, for the non-private methods."""
+        path, labels = ("assets", asset, "source-recordings"), [file.label or "" for file in files]
+        return self._send_files(schemas.Upload, path, files, options, progress, label=labels)
+
+    def adapt(self, request: target_schemas.AdaptationRequest) -> schemas.Job:
+        return self._post(schemas.Job, "jobs", body=request)
+
+    def asset_models(self, asset: str) -> list[target_schemas.AssetModel]:
+        return self._list(target_schemas.AssetModel, "assets", asset, "models")
+
+    def asset_model(self, asset: str, number: int) -> target_schemas.AssetModel:
+        return self._get(target_schemas.AssetModel, "assets", asset, "models", number)
+
+    def activate(self, asset: str, number: int) -> target_schemas.AssetModel:
+        return self._post(target_schemas.AssetModel, "assets", asset, "models", number, "activate")
+
+    def diagnose(
+        self,
+        asset: str,
+        files: Sequence[RecordingFile],
+        options: ReadOptions,
+        progress: Progress = silent,
+        *,
+        model: int | None = None,
+    ) -> target_schemas.Diagnoses:
+        """Use the asset's active model, or the one with the number `model`."""
+        return self._send_files(
+            target_schemas.Diagnoses, ("assets", asset, "diagnose"), files, options, progress, model=model
+        )
+
+    def diagnoses(self, asset: str) -> list[target_schemas.StoredDiagnosis]:
+        return self._list(target_schemas.StoredDiagnosis, "assets", asset, "diagnoses")
