@@ -2,35 +2,66 @@
 
 import re
 from collections.abc import Awaitable, Callable
+from functools import cache
 
 from fastapi import Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.security import HTTPBearer
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from faultferry.service.problems import problem
 from faultferry.service.schemas import Role
 from faultferry.service.tokens import find_token
 
-OPEN_PATHS = ("/healthz", "/readyz", "/docs", "/openapi.json")
 DOCS_ASSETS = "/docs/static"
+CONSOLE = "/console"  # its pages have sessions in place of tokens, and check roles with `role_may`
+NEEDS_NO_TOKEN = re.compile(rf"/(healthz|readyz|docs|openapi\.json)?|{DOCS_ASSETS}/.*|{CONSOLE}(/.*)?")
 
 # For each role, patterns of "METHOD /path", in which * is one segment. An administrator may call anything.
 Permissions = dict[Role, list[str]]
+AT_EVERY_SITE: Permissions = {"read-only": ["GET /metrics"], "operator": ["GET /metrics"]}
 
 bearer = HTTPBearer(auto_error=False)
 
 
+def role_may(permissions: Permissions, role: Role, call: str) -> bool:
+    """`call` is "METHOD /path"."""
+    patterns = (*permissions.get(role, []), *AT_EVERY_SITE.get(role, []))
+    return role == "administrator" or any(_compiled(pattern).fullmatch(call) for pattern in patterns)
+
+
+def forbidden(role: Role) -> str:
+    return f"The {role} role may not do this. Ask the site's administrator for another token."
+
+
+def require_access(app: ASGIApp) -> ASGIApp:
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        refusal = await _refusal(Request(scope)) if scope["type"] == "http" else None
+        await (refusal or app)(scope, receive, send)
+
+    return guarded
+
+
 async def check_access(request: Request, proceed: Callable[[Request], Awaitable[Response]]) -> Response:
-    path = request.scope["path"]
-    if path in OPEN_PATHS or path.startswith(f"{DOCS_ASSETS}/"):
-        return await proceed(request)
+    """Slower than `app.add_middleware(require_access)`, which replaces it."""
+    return await _refusal(request) or await proceed(request)
+
+
+async def _refusal(request: Request) -> Response | None:
+    path, state = request.scope["path"], request.app.state
+    if NEEDS_NO_TOKEN.fullmatch(path):
+        return None
     given = await bearer(request)
-    caller = await run_in_threadpool(find_token, request.app.state.site, given.credentials) if given else None
+    caller = await run_in_threadpool(find_token, state.site, given.credentials) if given else None
     if not caller:
         detail = "The token is missing, expired, revoked or another site's. Send one as `Authorization: Bearer TOKEN`."
         return problem(401, detail, {"WWW-Authenticate": "Bearer"})
-    patterns = (pattern.replace("*", "[^/]+") for pattern in request.app.state.permissions.get(caller.role, []))
-    if caller.role != "administrator" and not any(re.fullmatch(each, f"{request.method} {path}") for each in patterns):
-        return problem(403, f"The {caller.role} role may not do this. Ask the site's administrator for another token.")
+    if not role_may(state.permissions, caller.role, f"{request.method} {path}"):
+        return problem(403, forbidden(caller.role))
     request.state.caller = caller
-    return await proceed(request)
+    return None
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern.replace("*", "[^/]+"))
