@@ -6,13 +6,26 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from faultferry.api import adapt, train
     from faultferry.errors import FaultFerryError
+    from faultferry.exporting import export
     from faultferry.models.inspection import inspect
     from faultferry.models.model import Model, load
     from faultferry.models.results import Diagnosis, Report
     from faultferry.recordings.reading import read
     from faultferry.recordings.recording import Recording
 
-__all__ = ["Diagnosis", "FaultFerryError", "Model", "Recording", "Report", "adapt", "inspect", "load", "read", "train"]
+__all__ = [
+    "Diagnosis",
+    "FaultFerryError",
+    "Model",
+    "Recording",
+    "Report",
+    "adapt",
+    "export",
+    "inspect",
+    "load",
+    "read",
+    "train",
+]
 
 # Names load on first use, since torch takes over a second to import.
 _MODULES = {
@@ -22,6 +35,7 @@ _MODULES = {
     "Recording": "recordings.recording",
     "Report": "models.results",
     "adapt": "api",
+    "export": "exporting",
     "inspect": "models.inspection",
     "load": "models.model",
     "read": "recordings.reading",

@@ -72,6 +72,15 @@ def predict(reading: ReadOptions, model: Path, paths: list[Path], output: CsvOut
     return diagnoses
 
 
+@command(app)
+def export(model: Path, output: Annotated[Path, Option("--output", "-o", help="The .onnx file to write.")]) -> None:
+    """Write a model as one ONNX file, which diagnoses raw windows without torch or FaultFerry."""
+    _check_output(output)
+    if output.exists() and output.samefile(model):
+        raise OptionError(f"{output} is the model itself. Give -o another name, such as {model.stem}.onnx.")
+    ff.export(ff.load(model), output)
+
+
 command(app)(benchmark)
 add_recording_commands(app)
 

@@ -13,12 +13,27 @@ from faultferry.models.timeline import lasting, smooth_in_time
 from faultferry.recordings.windows import Windows
 
 
+def score_windows(network: Network, batch: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """All that a window says by itself: its probabilities, its strangeness, and each channel's problem.
+
+    A window with a faulty channel gets a guess, which leans just enough to name the nearest class.
+    """
+    probabilities, strangeness = network.assess(network.front_end(batch))
+    problems = network.ranges(batch)
+    guess = 1 / probabilities.shape[1] + 1e-3 * probabilities
+    return torch.where(has_faulty_channel(problems)[:, None], guess, probabilities), strangeness, problems
+
+
+def has_faulty_channel(problems: Tensor) -> Tensor:
+    return (problems > 0).any(1)
+
+
 @torch.no_grad()
 def diagnose(network: Network, manifest: Manifest, names: Sequence[str], windows: Windows) -> list[Diagnosis]:
     owners = torch.from_numpy(windows.owners)
-    probabilities, strangeness, problems = _score(network, windows)
-    faulty_channel = problems.any(1).bool()
-    probabilities[faulty_channel] = 1 / len(manifest.classes) + 1e-3 * probabilities[faulty_channel]
+    scores = [score_windows(network, torch.from_numpy(batch)) for batch in windows.batches()]
+    probabilities, strangeness, problems = map(torch.cat, zip(*scores, strict=True))
+    faulty_channel = has_faulty_channel(problems)
     probabilities = torch.where(faulty_channel[:, None], probabilities, smooth_in_time(probabilities, owners))
     unfamiliar = faulty_channel | (smooth_in_time(strangeness.log()[:, None], owners)[:, 0] > 0)
     confidences, labels = probabilities.max(1)
@@ -59,10 +74,3 @@ def diagnose(network: Network, manifest: Manifest, names: Sequence[str], windows
         )
         for n, (name, confidence, label, flag) in enumerate(results)
     ]
-
-
-def _score(network: Network, windows: Windows) -> list[Tensor]:
-    scores = []
-    for batch in map(torch.from_numpy, windows.batches()):
-        scores.append((*network.assess(network.front_end(batch)), network.ranges(batch)))
-    return [torch.cat(column) for column in zip(*scores, strict=True)]

@@ -1,0 +1,98 @@
+"""Tracing a network of a given shape to an ONNX graph, whose weights are still to be filled in."""
+
+import gc
+import math
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, cast
+
+import onnx
+import onnxscript
+import torch
+from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
+
+from faultferry.models.architectures import build_network
+from faultferry.models.diagnosis import has_faulty_channel, score_windows
+from faultferry.models.manifest import Architecture
+from faultferry.models.network import Network
+
+BROKEN_SENSOR_SCORE = 1e9
+
+op: Any = onnxscript.opset18
+
+
+class Scorer(nn.Module):
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, windows: Tensor) -> tuple[Tensor, Tensor]:
+        with _StandIns():
+            probabilities, strangeness, problems = score_windows(self.network, windows)
+        # The product refuses samples that are not numbers. A graph cannot, and NaN would pass for "not over 1".
+        unreadable = ~(windows.sum((1, 2)) + probabilities.sum(1) + strangeness).isfinite()
+        probabilities = torch.where(unreadable[:, None], 1, probabilities)
+        score = torch.where(unreadable | has_faulty_channel(problems), BROKEN_SENSOR_SCORE, strangeness)
+        return probabilities / probabilities.sum(1, keepdim=True), score
+
+
+def _distances(points: Tensor, centres: Tensor, **_: object) -> Tensor:
+    return (points[:, None] - centres).square().sum(2).sqrt()
+
+
+def _pooled(signal: Tensor, count: int, reduce: Callable[[Tensor, int], Tensor]) -> Tensor:
+    """Adaptive pooling along the last dimension."""
+    size = signal.shape[-1]
+    parts = (signal[..., n * size // count : math.ceil((n + 1) * size / count)] for n in range(count))
+    return torch.stack([reduce(part, -1) for part in parts], -1)
+
+
+class _StandIns(TorchFunctionMode):
+    """Replaces the calls that the exporter cannot translate, or translates poorly."""
+
+    table: ClassVar[dict[Callable[..., Any], Callable[..., Any]]] = {
+        torch.cdist: _distances,
+        nn.functional.adaptive_max_pool1d: lambda signal, count, **_: _pooled(signal, count, torch.amax),
+        nn.functional.adaptive_avg_pool2d: lambda row, shape: _pooled(row, shape[1], torch.mean),
+        # A network tests a weight only to skip terms that are zero. The graph keeps them, to suit any weights.
+        Tensor.__bool__: lambda weight: True,
+    }
+
+    def __torch_function__(
+        self, func: Callable[..., Any], types: Any, args: Sequence[Any] = (), kwargs: dict[str, Any] | None = None
+    ) -> Any:
+        return self.table.get(func, func)(*args, **kwargs or {})
+
+
+def _exact_rfft(self: Any, dim: Sequence[int], normalization: int, onesided: bool) -> Any:
+    """In single precision, onnxruntime is far less exact than torch at lengths that are not powers of two."""
+    signal = op.Unsqueeze(op.Cast(self, to=onnx.TensorProto.DOUBLE), [-1])
+    return op.Cast(op.DFT(signal, axis=dim[0], onesided=onesided), to=onnx.TensorProto.FLOAT)
+
+
+def trace(architecture: Architecture, channels: int, window: int, classes: int) -> bytes:
+    program = torch.onnx.export(
+        Scorer(build_network(architecture, channels, window, classes)).eval(),
+        (torch.zeros(2, channels, window),),
+        input_names=["windows"],
+        output_names=["probabilities", "unfamiliar_score"],
+        dynamic_shapes=({0: "batch"},),
+        opset_version=op.version,
+        custom_translation_table={torch.ops.aten._fft_r2c.default: _exact_rfft},
+        dynamo=True,
+        optimize=False,  # it would fold the blank weights into constants. A runtime optimises when it loads the file.
+        verbose=False,
+    )
+    assert program
+    file = program.model_proto
+    graph = file.graph
+    for part in (graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer):
+        part.ClearField("metadata_props")  # stack traces, with local paths
+    return bytes(file.SerializeToString())
+
+
+if __name__ == "__main__":
+    gc.disable()  # it only slows a process this short
+    answer, sys.stdout = sys.stdout.buffer, sys.stderr
+    answer.write(trace(cast(Architecture, sys.argv[1]), *map(int, sys.argv[2:])))
