@@ -94,7 +94,7 @@ def published(source, folders):
     source.client.upload("rig", find_files(folders / "lab"), ReadOptions(rate=simulator.RATE))
     for seed in (0, 1):
         source.client.wait(source.client.train(TrainingRequest(dataset="rig", seed=seed)).id)
-    source.client.publish("rig", 1)
+    source.client.publish("rig", 1, override="test data")
     return "rig"
 
 

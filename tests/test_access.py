@@ -33,6 +33,7 @@ WHO_MAY = {
         GET    models/{name} AORP
         GET    models/{name}/versions/{version} AORP
         POST   models/{name}/versions/{version}/publish A
+        GET    models/{name}/versions/{version}/disclosure AOR
         POST   models/{name}/versions/{version}/withdraw A
         GET    models/{name}/versions/{version}/weights AP
         GET    partners A

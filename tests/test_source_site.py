@@ -21,7 +21,7 @@ def noise_files(folder, labels, length=8000):
 
 def test_a_partner_sees_only_published_versions_of_its_models(source, published, name):
     source.client.wait(source.client.train(TrainingRequest(dataset=published, model=name)).id)
-    source.client.publish(name, 1)
+    source.client.publish(name, 1, override="test data")
     invitation = Invitation.decode(source.client.invite(name, [published]).invitation)
     with SourceClient(str(invitation.url), invitation.token) as partner:
         assert [(model.name, model.version) for model in partner.models()] == [(published, 1)]
@@ -39,14 +39,18 @@ def test_versions_are_numbered_and_publishing_changes_no_digest(source, publishe
     assert sorted(source.client.wait(job.id) for job in jobs) == [1, 2]
     private = ModelFile.parse(source.client.weights(name, 2), "private")
     assert private.signature is None
-    assert source.client.publish(name, 2).digest == private.digest == source.client.publish(name, 2).digest
+    assert (
+        source.client.publish(name, 2, override="test data").digest
+        == private.digest
+        == source.client.publish(name, 2).digest
+    )
 
 
 def test_publishing_warns_of_poor_accuracy(source, published, name, tmp_path):
     source.client.create_dataset(name)
     source.client.upload(name, noise_files(tmp_path, "aabb"), READING)
     version = source.client.wait(source.client.train(TrainingRequest(dataset=name)).id)
-    assert "caps what adaptation can reach" in source.client.publish(name, version).warnings[0]
+    assert "caps what adaptation can reach" in source.client.publish(name, version, override="test data").warnings[0]
     assert source.client.publish(published, 1).warnings == []
 
 

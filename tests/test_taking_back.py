@@ -17,7 +17,10 @@ def deeds(site, name):
 def test_a_withdrawal_flags_every_derived_model_and_a_revoked_partner_is_out(source, target, published, folders, name):
     owner, operator, files = source.client, target.client, find_files(folders / "field")
     owner.wait(owner.train(TrainingRequest(dataset=published, model=name)).id)
-    assert "cannot be recalled" in run(source_app, "publish", name, 1, "--home", source.home).stdout
+    assert (
+        "cannot be recalled"
+        in run(source_app, "publish", name, 1, "--override", "test data", "--home", source.home).stdout
+    )
     operator.add_source(name, owner.invite(name, [name]).invitation)
     operator.pull(name, name)
     operator.create_asset(name, name)
@@ -33,7 +36,7 @@ def test_a_withdrawal_flags_every_derived_model_and_a_revoked_partner_is_out(sou
     assert "withdrawn" in operator.diagnose(name, files[:1], READING).notes[0]
     assert "withdrawn" in run(target_app, "report", name, 2, "--home", target.home).stdout
 
-    owner.publish(name, 1)
+    owner.publish(name, 1, override="test data")
     assert not operator.pull(name, name).withdrawn
     run(source_app, "revoke-partner", name, "--home", source.home)
     with pytest.raises(SiteError, match="does not accept this site's token"):

@@ -31,7 +31,9 @@ def test_a_site_is_pinned_by_its_invitation_and_outlives_its_keys(target, folder
         with pytest.raises(httpx.TransportError):
             httpx.get(f"{source.url.replace('https', 'http')}/healthz", trust_env=False)
         source.client.upload(name, find_files(folders / "lab")[::3], READING)
-        source.client.publish(name, source.client.wait(source.client.train(TrainingRequest(dataset=name)).id))
+        source.client.publish(
+            name, source.client.wait(source.client.train(TrainingRequest(dataset=name)).id), override="test data"
+        )
         invitation = rerouted(source.client.invite(name, [name]).invitation, url=source.url)
         for certificate in (None, server_tls(Settings(), tmp_path)[1]):
             target.client.add_source(name, rerouted(invitation, certificate=certificate))

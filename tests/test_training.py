@@ -77,8 +77,9 @@ def test_adapting_again_starts_from_the_source_model(model, adapted, later):
 
 
 def test_held_out_accuracy_shows_labels_that_mean_nothing():
-    held_out = ff.train(noise("ab", 20_000)).manifest.held_out
-    assert held_out.split == {"a": "time", "b": "time"}
+    model = ff.train(noise("ab", 20_000))
+    held_out = model.manifest.held_out
+    assert model.examination.split == {"a": "time", "b": "time"}
     assert held_out.accuracy < 0.75
     assert "caps what adaptation can reach" in held_out.warnings()[0]
 

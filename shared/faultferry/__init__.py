@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from faultferry.api import adapt, train
+    from faultferry.api import adapt, audit, train
     from faultferry.errors import FaultFerryError
     from faultferry.exporting import export
     from faultferry.models.inspection import inspect
@@ -20,6 +20,7 @@ __all__ = [
     "Recording",
     "Report",
     "adapt",
+    "audit",
     "export",
     "inspect",
     "load",
@@ -35,6 +36,7 @@ _MODULES = {
     "Recording": "recordings.recording",
     "Report": "models.results",
     "adapt": "api",
+    "audit": "api",
     "export": "exporting",
     "inspect": "models.inspection",
     "load": "models.model",

@@ -1,4 +1,4 @@
-"""The table of methods, and `train` and `adapt`."""
+"""The table of methods, and `train`, `audit` and `adapt`."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -13,12 +13,16 @@ from faultferry.errors import OptionError
 from faultferry.methods.guarded import Guarded
 from faultferry.methods.method import Method
 from faultferry.methods.sfuda import SHOT, Sfuda
-from faultferry.methods.source import fit_network, measure_held_out
+from faultferry.methods.source import fit_network, train_network
 from faultferry.methods.target import adapt_network
 from faultferry.methods.training_set import TrainingSet
-from faultferry.models.manifest import LONGEST_WINDOWS, Manifest
+from faultferry.models.manifest import LONGEST_WINDOWS, Guarantee, Manifest
 from faultferry.models.model import Model
+from faultferry.models.network import Network
 from faultferry.options import MAX_WINDOW, AdaptOptions, Device, MethodName, TrainOptions, Tuning
+from faultferry.privacy.results import MembershipAudit
+from faultferry.privacy.training import fit_privately, guarantee_for, train_privately
+from faultferry.privacy.units import training_set
 from faultferry.progress import Progress, silent, stretch
 from faultferry.recordings.recording import Recording, as_list
 
@@ -26,12 +30,28 @@ METHODS: dict[MethodName, Method] = {"guarded": Guarded(), "sfuda": Sfuda(), "sh
 
 
 def train(recordings: Iterable[Recording], *, progress: Progress = silent, **options: object) -> Model:
-    """Train a source model on labelled recordings. The options are those of `TrainOptions`.
-
-    One network is trained with some data held out, to measure accuracy. The model is a second, trained on all of it.
-    """
+    """Train a source model on labelled recordings. The options are those of `TrainOptions`."""
     chosen = TrainOptions.parse(**options)
-    return _train(chosen.method, TrainingSet.of(as_list(recordings), chosen), chosen, progress)
+    data = training_set(as_list(recordings), chosen)
+    guarantee = guarantee_for(data, chosen.epsilon) if chosen.epsilon else None
+    return _train(chosen.method, data, chosen, progress, guarantee)
+
+
+def audit(recordings: Iterable[Recording], *, progress: Progress = silent, **options: object) -> MembershipAudit:
+    """How well the windows that trained a model can be told from others. Give it what `train` was given."""
+    from faultferry.privacy.membership import audit_membership  # scipy.stats takes half a second to import
+
+    chosen = TrainOptions.parse(**options)
+    method = _tuned(chosen.method, chosen)
+    data = _suited(training_set(as_list(recordings), chosen), method)
+
+    def fit(members: TrainingSet) -> Network:
+        if chosen.epsilon:
+            return fit_privately(method, members, guarantee_for(data, chosen.epsilon), progress)
+        return fit_network(method, members, device, progress)
+
+    with _seeded(chosen) as device:
+        return audit_membership(data, fit, chosen.seed)
 
 
 def adapt(
@@ -68,7 +88,8 @@ def adapt(
         network, report = adapt_network(method, start, model.manifest, recordings, device, progress)
     progress(1)
     mark = {"non_private": source is not None or model.manifest.non_private}
-    changes = {"method": name, "parent": parent, "report": report.model_copy(update=mark), **mark}
+    # The guarantee does not cover what was learned here.
+    changes = {"method": name, "parent": parent, "privacy": None, "report": report.model_copy(update=mark), **mark}
     return Model(model.manifest.model_copy(update=changes), network, start)
 
 
@@ -89,13 +110,20 @@ def choose_device(wanted: Device) -> torch.device:
     return torch.device("cuda" if cuda else "cpu")
 
 
-def _train(name: MethodName, data: TrainingSet, options: TrainOptions | AdaptOptions, progress: Progress) -> Model:
+def _train(
+    name: MethodName,
+    data: TrainingSet,
+    options: TrainOptions | AdaptOptions,
+    progress: Progress,
+    guarantee: Guarantee | None = None,
+) -> Model:
     method = _tuned(name, options)
-    window = min(data.layout.window, LONGEST_WINDOWS.get(method.architecture, MAX_WINDOW))
-    data = replace(data, layout=replace(data.layout, window=window))
+    data = _suited(data, method)
     with _seeded(options) as device:
-        held_out = measure_held_out(method, data, options.seed, device, stretch(progress, 0, 0.5))
-        network = fit_network(method, data, device, stretch(progress, 0.5, 1))
+        if guarantee:
+            network, held_out, examination = train_privately(method, data, guarantee, options.seed, progress)
+        else:
+            network, held_out, examination = train_network(method, data, options.seed, device, progress)
     manifest = Manifest(
         architecture=method.architecture,
         method=name,
@@ -106,8 +134,14 @@ def _train(name: MethodName, data: TrainingSet, options: TrainOptions | AdaptOpt
         rate=data.layout.rate,
         window=data.layout.window,
         held_out=held_out,
+        privacy=guarantee,
     )
-    return Model(manifest, network)
+    return Model(manifest, network, examination=examination)
+
+
+def _suited(data: TrainingSet, method: Method) -> TrainingSet:
+    window = min(data.layout.window, LONGEST_WINDOWS.get(method.architecture, MAX_WINDOW))
+    return replace(data, layout=replace(data.layout, window=window))
 
 
 def _stand_in(model: Model, name: MethodName, data: TrainingSet, options: AdaptOptions, progress: Progress) -> Model:

@@ -25,7 +25,9 @@ BaselineName = Literal[
 ]
 MethodName = Literal["guarded", "sfuda", "shot", BaselineName]
 Device = Annotated[Literal["auto", "cpu", "cuda"], Field(description="auto uses CUDA where there is one.")]
-Seed = Annotated[int, Field(ge=0, lt=2**32, description="The same seed gives the same result.")]
+Seed = Annotated[
+    int, Field(ge=0, lt=2**32, description="The same seed gives the same result, unless there is an epsilon.")
+]
 
 
 class Options(BaseModel):
@@ -65,6 +67,9 @@ class TrainOptions(Schedule):
     )
     healthy: str | None = Field(
         None, description="The healthy class. By default, the one called healthy, normal or nominal."
+    )
+    epsilon: float | None = Field(
+        None, ge=0.01, le=100, description="Train with differential privacy for each window. Smaller is more private."
     )
     seed: Seed = 0
     device: Device = "auto"

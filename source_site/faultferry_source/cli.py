@@ -1,9 +1,10 @@
 """The `faultferry-source` command."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Option, confirm, echo
 
 from faultferry.cli.arguments import Label, ModelOutput, labelled_files
 from faultferry.cli.commands import command, new_app
@@ -15,6 +16,7 @@ from faultferry.options import TrainOptions
 from faultferry.recordings.options import ReadOptions
 from faultferry.service import schemas, source_schemas
 from faultferry.service.source_client import SourceClient
+from faultferry_source.wording import in_words
 
 app = new_app("The data owner's site: train on private recordings, and publish only signed weights.")
 add_server_commands(app, "source", "faultferry_source.app")
@@ -86,9 +88,27 @@ def models(site: SourceClient) -> list[source_schemas.ModelVersion]:
 
 
 @command(app)
-def publish(site: SourceClient, model: str, version: int) -> source_schemas.ModelVersion:
-    """Sign a version, and let the partners invited to that model pull it."""
-    return site.publish(model, version)
+def disclosure(site: SourceClient, model: str, version: int) -> source_schemas.Disclosure:
+    """Show all that a version's file holds and reveals, with its membership audit."""
+    return site.disclosure(model, version)
+
+
+@command(app)
+def publish(
+    site: SourceClient,
+    model: str,
+    version: int,
+    override: Annotated[
+        str | None, Option(metavar="REASON", help="Publish although the membership audit fails.")
+    ] = None,
+    yes: Annotated[bool, Option("--yes", help="Do not ask first. Only a terminal is asked.")] = False,
+) -> source_schemas.ModelVersion:
+    """Show a version's disclosure, sign the version, and let the partners invited to that model pull it."""
+    shown = site.disclosure(model, version)
+    echo(f"{in_words(shown)}\n", err=True)
+    if sys.stdin.isatty() and not yes and (override or shown.membership.verdict != "fails"):
+        confirm("A file that a partner has pulled cannot be recalled. Publish it?", abort=True, err=True)
+    return site.publish(model, version, digest=shown.digest, override=override)
 
 
 @command(app)

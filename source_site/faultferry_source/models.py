@@ -1,4 +1,4 @@
-"""Model versions: listing, publishing, withdrawing and serving them. These are the only routes open to partners."""
+"""Model versions: listing, publishing, withdrawing and serving them. Only here may partners call."""
 
 from fastapi import APIRouter, Response
 from sqlalchemy import Select, select
@@ -10,6 +10,7 @@ from faultferry.service import schemas, source_schemas
 from faultferry.service.database import lock_for_writing, one
 from faultferry.service.dependencies import Audit, Caller, Paging, PathNumber, ThisSite, Transaction
 from faultferry.service.tables import TokenRow
+from faultferry_source.disclosure import approve, disclose
 from faultferry_source.signing import signing_key
 from faultferry_source.tables import VersionRow
 
@@ -32,14 +33,29 @@ def get_version(session: Transaction, caller: Caller, name: str, version: PathNu
     return _describe(_find(session, caller, name, version))
 
 
+@router.get("/{name}/versions/{version}/disclosure")
+def get_disclosure(
+    site: ThisSite, session: Transaction, caller: Caller, name: str, version: PathNumber
+) -> source_schemas.Disclosure:
+    """Read this before publishing."""
+    return disclose(site, session, _find(session, caller, name, version))
+
+
 @router.post("/{name}/versions/{version}/publish")
 def publish_version(
-    site: ThisSite, session: Transaction, audit: Audit, caller: Caller, name: str, version: PathNumber
+    site: ThisSite,
+    session: Transaction,
+    audit: Audit,
+    caller: Caller,
+    name: str,
+    version: PathNumber,
+    approval: source_schemas.Approval | None = None,
 ) -> source_schemas.ModelVersion:
     """Signs the version, and lets the partners invited to this model pull it. A pulled file cannot be recalled."""
     lock_for_writing(session)
     row = _find(session, caller, name, version)
     if not row.published:
+        approve(row, approval or source_schemas.Approval(), audit)
         site.store_model(site.model_file(row.digest).signed(signing_key(site)))
         row.published, row.withdrawn = True, False
         audit.add("published", f"{name} version {version}", f"digest {row.digest}")

@@ -1,6 +1,6 @@
 """The source site's own tables."""
 
-from sqlalchemy import ForeignKey, MetaData, UniqueConstraint
+from sqlalchemy import JSON, MetaData, UniqueConstraint
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 from faultferry.service.tables import NAMING, Columns
@@ -21,10 +21,12 @@ class VersionRow(Base):
     __tablename__ = "model_versions"
     __table_args__ = (UniqueConstraint("name", "version"),)
 
-    dataset_id: Mapped[int | None] = mapped_column(ForeignKey("datasets.id", ondelete="SET NULL"))
     name: Mapped[str]
     version: Mapped[int]
     digest: Mapped[str]
     manifest: Mapped[str]
+    examination: Mapped[str]
+    membership: Mapped[str]
+    recordings: Mapped[list[str]] = mapped_column(JSON, deferred=True)  # the digests of those that trained it
     published: Mapped[bool] = mapped_column(default=False)
     withdrawn: Mapped[bool] = mapped_column(default=False)

@@ -5,13 +5,13 @@ from typing import Any
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from faultferry.api import train
+from faultferry.api import audit, train
 from faultferry.methods.training_set import TrainingSet
 from faultferry.options import TrainOptions
-from faultferry.progress import Progress
+from faultferry.progress import Progress, stretch
 from faultferry.service.audit import AuditLog
 from faultferry.service.database import still_there
-from faultferry.service.recordings import Shelf
+from faultferry.service.recordings import Shelf, load_recording
 from faultferry.service.site import Site
 from faultferry.service.source_schemas import TrainingRequest
 from faultferry.service.worker import Store
@@ -23,11 +23,15 @@ def train_version(site: Site, body: dict[str, Any], progress: Progress) -> Store
     request = TrainingRequest.model_validate(body)
     with site.sessions() as session:
         dataset = find_dataset(session, request.dataset)
-        recordings = Shelf(site, session, dataset).load()
+        rows = session.scalars(Shelf(site, session, dataset).query).all()
+    recordings = [load_recording(site, row) for row in rows]
     TrainingSet.of(recordings, request).check_publishable()  # again, since the dataset may have changed
-    model = train(recordings, progress=progress, **request.model_dump(include=set(TrainOptions.model_fields)))
+    options = request.model_dump(include=set(TrainOptions.model_fields))
+    model = train(recordings, progress=stretch(progress, 0, 0.7), **options)
+    membership = audit(recordings, progress=stretch(progress, 0.7, 1), **options)
 
-    def store(session: Session, audit: AuditLog) -> int:
+    def store(session: Session, log: AuditLog) -> int:
+        assert model.examination
         still_there(session, dataset)
         name = request.model or request.dataset
         version = (session.scalar(select(func.max(VersionRow.version)).filter_by(name=name)) or 0) + 1
@@ -35,10 +39,16 @@ def train_version(site: Site, body: dict[str, Any], progress: Progress) -> Store
         site.store_model(file := model.to_file())
         session.add(
             VersionRow(
-                dataset_id=dataset.id, name=name, version=version, digest=file.digest, manifest=file.manifest_json
+                name=name,
+                version=version,
+                digest=file.digest,
+                manifest=file.manifest_json,
+                examination=model.examination.model_dump_json(),
+                membership=membership.model_dump_json(),
+                recordings=[row.digest for row in rows],
             )
         )
-        audit.add("trained", f"{name} version {version}", f"on dataset {dataset.name}, digest {file.digest}")
+        log.add("trained", f"{name} version {version}", f"on dataset {dataset.name}, digest {file.digest}")
         return version
 
     return store

@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter
 
-from faultferry.methods.training_set import TrainingSet
+from faultferry.privacy.units import training_set
 from faultferry.service import jobs, schemas, source_schemas
 from faultferry.service.dependencies import Audit, ThisSite, Transaction
 from faultferry.service.recordings import Shelf
@@ -22,6 +22,6 @@ def start_training(
     """The job's result is the number of a new, private version of the model."""
 
     def check() -> None:
-        TrainingSet.of(Shelf(site, session, find_dataset(session, request.dataset)).load(), request).check_publishable()
+        training_set(Shelf(site, session, find_dataset(session, request.dataset)).load(), request).check_publishable()
 
     return jobs.submit(site, audit, request.model or request.dataset, request, idempotency_key, check)

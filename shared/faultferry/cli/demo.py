@@ -52,7 +52,7 @@ def demo(
             site.wait_until_listening()
         owner = stack.enter_context(SourceClient.connect(_connection(source_site, folder / "source")))
         operator = stack.enter_context(TargetClient.connect(_connection(target_site, folder / "target")))
-        tell_story(owner, operator, data, options)
+        tell_story(owner, operator, data, options, "a demo on one machine" if len(started) == 2 else None)
         if keep_running and started:
             print("\nThe sites stay up until Ctrl-C, which also deletes their homes.")
             for site in started:
@@ -87,7 +87,8 @@ def _simulated_data(folder: Path, seed: int) -> DemoData:
     )
     parts = []
     for number, (part, condition) in enumerate({"lab": LAB, "field": FIELD, "later": FIELD}.items()):
-        simulator.save(simulator.simulate(condition, seed=3 * seed + number), folder / part)
+        states = simulator.STATES * (32 if part == "lab" else 6)  # a model from fewer fails its membership audit
+        simulator.save(simulator.simulate(condition, states, seed=3 * seed + number), folder / part)
         parts.append(find_files(folder / part))
     lab, field, later = parts
     return DemoData(description, "new simulated recordings", lab, field, later, ReadOptions(rate=simulator.RATE))

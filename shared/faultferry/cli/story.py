@@ -25,7 +25,10 @@ class DemoData:
     reading: ReadOptions
 
 
-def tell_story(owner: SourceClient, operator: TargetClient, data: DemoData, options: TrainOptions) -> None:
+def tell_story(
+    owner: SourceClient, operator: TargetClient, data: DemoData, options: TrainOptions, override: str | None
+) -> None:
+    """`override` is the reason to publish a model that fails its membership audit, if there is one."""
     name = f"demo-{secrets.token_hex(2)}"  # sites that stay up can run the story again
     print(data.description)
 
@@ -36,7 +39,11 @@ def tell_story(owner: SourceClient, operator: TargetClient, data: DemoData, opti
         version = owner.wait(
             owner.train(source_schemas.TrainingRequest(dataset=name, **options.model_dump())).id, progress
         )
-    _say(owner.publish(name, version))
+    membership = owner.disclosure(name, version).membership
+    print(textwrap.indent("\n".join([f"Membership audit: {membership.verdict}.", *membership.findings()]), "  "))
+    if override and membership.verdict == "fails":
+        print("  The demo overrides that, since it is both owner and operator, and deletes both sites.")
+    _say(owner.publish(name, version, override=override))
     invitation = owner.invite(name, [name]).invitation
 
     print(f"\nTarget site, {operator.url}")

@@ -33,8 +33,7 @@ def _table(results: Sequence[BaseModel]) -> str:
 def _held_out(held_out: HeldOut) -> str:
     lines = [f"Warning: {warning}" for warning in held_out.warnings()]
     if held_out.accuracy is not None:
-        how = " and ".join(sorted(set(held_out.split.values()) - {"none"}))
-        lines.insert(0, f"Accuracy {held_out.accuracy:.1%} on {held_out.windows} windows held out by {how}.")
+        lines.insert(0, f"Accuracy {held_out.accuracy:.0%} on held-out data.")
     return "\n".join(lines)
 
 
@@ -86,7 +85,7 @@ def _row(result: BaseModel) -> dict[str, object]:
             row["progress"] = f"{result.progress:.0%}"
         case source_schemas.ModelVersion():
             accuracy = result.manifest.held_out.accuracy
-            row |= {"warnings": len(result.warnings), "held_out": None if accuracy is None else f"{accuracy:.1%}"}
+            row |= {"warnings": len(result.warnings), "held_out": None if accuracy is None else f"{accuracy:.0%}"}
         case target_schemas.AssetModel(report=report):
             row["report"] = report and f"{report.outcome}, {'trusted' if report.trusted else 'not trusted'}"
     return row

@@ -4,12 +4,12 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
 
 from faultferry.errors import RecordingError, map_all
 from faultferry.models.manifest import MAX_CLASSES
+from faultferry.models.results import Split
 from faultferry.options import MIN_WINDOW, TrainOptions
 from faultferry.recordings.channels import find_channels
 from faultferry.recordings.layout import Layout
@@ -26,8 +26,6 @@ MAX_WINDOWS_A_CLASS = 1000
 LEAST_TO_PUBLISH = 1.5  # windows of a class
 SLOW_SPREAD = 0.25  # of a slow channel within a window, against that of its level between windows
 TELLING_ACCURACY = 0.9
-
-Split = Literal["recording", "time", "none"]
 
 
 @dataclass(frozen=True)
@@ -72,9 +70,7 @@ class TrainingSet:
         """They are published with the model, so they name no file."""
         windows, classes = self.windows()
         levels, spreads = map(np.concatenate, zip(*((b.mean(-1), b.std(-1)) for b in windows.batches()), strict=True))
-        found = (
-            [] if self.healthy else ["No class is marked as healthy, which the guards need. Name it with --healthy."]
-        )
+        found = self.missing_healthy()
         for channel, level, spread in zip(self.layout.channels, levels.T, spreads.T, strict=True):
             usual = np.array([np.median(level[classes == number]) for number in range(len(self.signals))])
             accuracy = (np.abs(level[:, None] - usual).argmin(1) == classes).mean()
@@ -85,6 +81,9 @@ class TrainingSet:
                     "Leave it out with --channels, or record each class under several conditions."
                 )
         return found
+
+    def missing_healthy(self) -> list[str]:
+        return [] if self.healthy else ["No class is marked as healthy, which the guards need. Name it with --healthy."]
 
     def check_publishable(self) -> None:
         """A model holds each class's mean spectrum, which must not be that of one window."""

@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from faultferry.models.results import HeldOut, Report
+from faultferry.models.results import HeldOut, Report, Result
 from faultferry.options import MAX_WINDOW, MIN_WINDOW, MethodName
 from faultferry.recordings.layout import Layout
 from faultferry.recordings.recording import MAX_CHANNELS
@@ -16,6 +16,14 @@ Architecture = Literal["spectral-cnn", "waveform-cnn", "small-cnn", "basic-trans
 
 # As published. A Transformer's weights grow with its window, and its time with the square of it.
 LONGEST_WINDOWS: dict[Architecture, int] = {"small-cnn": 128, "basic-transformer": 128, "enhanced-transformer": 128}
+
+
+class Guarantee(Result):
+    """Differential privacy of the whole file, against a change to the samples of any one unit."""
+
+    unit: Literal["window"] = "window"
+    epsilon: float = Field(gt=0)
+    delta: float = Field(gt=0, lt=1)
 
 
 class Manifest(BaseModel):
@@ -33,6 +41,7 @@ class Manifest(BaseModel):
     rate: float = Field(gt=0)
     window: int = Field(ge=MIN_WINDOW, le=MAX_WINDOW)
     held_out: HeldOut
+    privacy: Guarantee | None = None
     parent: str | None = Field(None, description="The digest of the source model, if this one is adapted from it.")
     non_private: bool = Field(False, description="The source's own recordings were used at the target site.")
     report: Report | None = None

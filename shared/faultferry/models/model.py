@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from faultferry.errors import ModelFileError
 from faultferry.files import write_atomically
@@ -15,18 +15,29 @@ from faultferry.models.diagnosis import diagnose
 from faultferry.models.file import ModelFile
 from faultferry.models.manifest import Manifest
 from faultferry.models.network import Network
-from faultferry.models.results import Diagnosis, Report
+from faultferry.models.results import Diagnosis, Examination, Report
 from faultferry.recordings.recording import Recording, as_list
 from faultferry.recordings.windows import Windows
 
 
 class Model:
-    """`source` is the network that an adapted model came from, since adapting again starts there."""
+    """`source` is the network that an adapted model came from, since adapting again starts there.
 
-    def __init__(self, manifest: Manifest, network: Network, source: Network | None = None) -> None:
+    Only a model that has just been trained has an `examination`, since that is no part of its file.
+    """
+
+    def __init__(
+        self,
+        manifest: Manifest,
+        network: Network,
+        source: Network | None = None,
+        *,
+        examination: Examination | None = None,
+    ) -> None:
         self.manifest = manifest
         self.network = network.cpu().eval()
         self.source = source
+        self.examination = examination
 
     def __repr__(self) -> str:
         return f"<Model {self.manifest.method}: {', '.join(self.manifest.classes)}>"
@@ -52,7 +63,7 @@ class Model:
         write_atomically(Path(path), self.to_file().to_bytes())
 
     def to_file(self) -> ModelFile:
-        return ModelFile.of(self.manifest, {key: value.numpy() for key, value in self._parts().state_dict().items()})
+        return ModelFile.of(self.manifest, {key: value.numpy() for key, value in self._stored().items()})
 
     @classmethod
     def from_file(cls, file: ModelFile, name: str) -> "Model":
@@ -64,12 +75,18 @@ class Model:
 
         with torch.random.fork_rng(devices=[]):
             model = cls(manifest, blank(), blank().eval() if manifest.parent else None)
-        needed = {key: tensor.shape for key, tensor in model._parts().state_dict().items()}
+        needed = {key: tensor.shape for key, tensor in model._stored().items()}
         finite = all(np.isfinite(tensor).all() for tensor in file.tensors.values())
         if not finite or needed != {key: tensor.shape for key, tensor in file.tensors.items()}:
             raise ModelFileError(f"{name} holds tensors that do not fit its manifest. Copy, pull or train it again.")
-        model._parts().load_state_dict({key: torch.tensor(tensor) for key, tensor in file.tensors.items()})
+        model._parts().load_state_dict(
+            {key: torch.tensor(tensor) for key, tensor in file.tensors.items()}, strict=False
+        )
         return model
+
+    def _stored(self) -> dict[str, Tensor]:
+        blank = tuple(f"source.{start}" if self.source else start for start in self.network.adapted_only)
+        return {key: tensor for key, tensor in self._parts().state_dict().items() if not key.startswith(blank)}
 
     def _parts(self) -> nn.Module:
         parts = dict(self.network.named_children())

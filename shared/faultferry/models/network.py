@@ -23,6 +23,7 @@ class Network(nn.Module):
     classifier: nn.Module
     familiarity: Familiarity
     ranges: ChannelRanges
+    adapted_only: tuple[str, ...] = ()  # the starts of the names of tensors that stay blank until it is adapted
 
     @property
     def device(self) -> torch.device:

@@ -6,18 +6,37 @@ from pydantic import BaseModel, ConfigDict, Field, computed_field
 
 POOR_ACCURACY = 0.9
 
+Split = Literal["recording", "time", "none"]
+
 
 class Result(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
 
-class HeldOut(Result):
-    """How a model did on source data that was kept out of its training."""
+class Examination(Result):
+    """How a model did on source data that was kept out of its training. This stays with the owner."""
 
-    accuracy: float | None = Field(description="Mean over the tested classes, 0 to 1. None if none could be tested.")
-    by_class: dict[str, float]
-    split: dict[str, Literal["recording", "time", "none"]] = Field(description="How each class was held out.")
-    windows: int
+    confusion: dict[str, dict[str, int]] = Field(description="Windows, by their true class and then the one called.")
+    split: dict[str, Split] = Field(description="How each class was held out.")
+
+    @property
+    def accuracy(self) -> float | None:
+        """The mean over the tested classes."""
+        shares = [row[label] / sum(row.values()) for label, row in self.confusion.items()]
+        return sum(shares) / len(shares) if shares else None
+
+    @property
+    def untested(self) -> list[str]:
+        return [label for label in self.split if label not in self.confusion]
+
+
+class HeldOut(Result):
+    """As much of the examination as a target needs to judge a model by."""
+
+    accuracy: float | None = Field(
+        ge=0, le=1, description="Mean over the tested classes. With differential privacy, a lower bound on that."
+    )
+    untested: list[str] = Field(description="The classes with too little data to hold any out.")
     cautions: list[str] = Field(description="Warnings about the data, such as a channel that gives the class away.")
 
     def warnings(self) -> list[str]:
@@ -31,9 +50,9 @@ class HeldOut(Result):
                 f"The source model's held-out accuracy is only {self.accuracy:.0%}, which caps what adaptation can "
                 "reach. Check the labels, add recordings, or try a longer window."
             )
-        if untested := [label for label, split in self.split.items() if split == "none"]:
+        if self.untested:
             found.append(
-                f"The source model is untested on {', '.join(untested)}: there was too little to hold any out. "
+                f"The source model is untested on {', '.join(self.untested)}: there was too little to hold any out. "
                 "Add a second recording, or one at least four windows long."
             )
         return found

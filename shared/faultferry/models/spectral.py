@@ -82,7 +82,9 @@ class EvidenceClassifier(nn.Linear):
 class SpectralCnn(Network):
     """It has no BatchNorm, whose statistics would assume that classes are equally common."""
 
+    front_end: SpectralViews
     features: SpectralFeatures
+    adapted_only = ("features.asset.", "features.reliability", "features.vote")
 
     def __init__(self, channels: int, window: int, classes: int) -> None:
         super().__init__()

@@ -47,8 +47,15 @@ class SourceClient(Client):
     def latest(self, name: str) -> source_schemas.ModelVersion:
         return self._get(source_schemas.ModelVersion, "models", name)
 
-    def publish(self, name: str, version: int) -> source_schemas.ModelVersion:
-        return self._post(source_schemas.ModelVersion, "models", name, "versions", version, "publish")
+    def disclosure(self, name: str, version: int) -> source_schemas.Disclosure:
+        return self._get(source_schemas.Disclosure, "models", name, "versions", version, "disclosure")
+
+    def publish(
+        self, name: str, version: int, *, digest: str | None = None, override: str | None = None
+    ) -> source_schemas.ModelVersion:
+        """`override` is the reason to publish a version that fails its membership audit."""
+        approval = source_schemas.Approval.parse(digest=digest, override=override)
+        return self._post(source_schemas.ModelVersion, "models", name, "versions", version, "publish", body=approval)
 
     def withdraw(self, name: str, version: int) -> source_schemas.ModelVersion:
         return self._post(source_schemas.ModelVersion, "models", name, "versions", version, "withdraw")

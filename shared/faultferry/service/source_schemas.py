@@ -5,7 +5,9 @@ from datetime import datetime
 from pydantic import BaseModel, Field
 
 from faultferry.models.manifest import Manifest
+from faultferry.models.results import Examination
 from faultferry.options import Options, TrainOptions
+from faultferry.privacy.results import Item, MembershipAudit, PrivacyTotal
 from faultferry.service.schemas import Days, FromRow, Name
 
 
@@ -31,6 +33,27 @@ class ModelVersion(BaseModel):
     withdrawn: bool
     warnings: list[str]
     manifest: Manifest
+
+
+class Disclosure(BaseModel):
+    """What would leave with a version, and what that reveals. It is for the owner alone."""
+
+    name: str
+    version: int
+    digest: str
+    size: int = Field(description="Of the file, in bytes.")
+    tensors: list[Item]
+    fields: list[Item] = Field(description="Of the manifest. Beside it, the file has only its digest and signature.")
+    membership: MembershipAudit
+    total: PrivacyTotal
+    examination: Examination = Field(description="The held-out confusion matrix, which does not leave.")
+
+
+class Approval(Options):
+    digest: str | None = Field(None, description="Publish only if this, from the disclosure, is the version's digest.")
+    override: str | None = Field(
+        None, pattern=r"\S", max_length=500, description="Why to publish although the membership audit fails."
+    )
 
 
 class NewPartner(Options):

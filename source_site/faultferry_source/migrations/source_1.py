@@ -10,14 +10,15 @@ down_revision = None
 
 def upgrade() -> None:
     create_table("datasets", required("name", sa.String), unique("datasets", "name"), sqlite_autoincrement=True)
-    dataset = sa.ForeignKey("datasets.id", name="fk_model_versions_dataset_id", ondelete="SET NULL")
     create_table(
         "model_versions",
-        sa.Column("dataset_id", sa.Integer, dataset),
         required("name", sa.String),
         required("version", sa.Integer),
         required("digest", sa.String),
         required("manifest", sa.String),
+        required("examination", sa.String),
+        required("membership", sa.String),
+        required("recordings", sa.JSON),
         required("published", sa.Boolean),
         required("withdrawn", sa.Boolean),
         unique("model_versions", "name", "version"),

@@ -1,0 +1,1 @@
+"""What a model file reveals: the disclosure, the membership audit, and differentially private training."""

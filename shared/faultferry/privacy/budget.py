@@ -1,0 +1,55 @@
+"""The only way in which private training looks at its windows: clipped means with noise, paid for from one budget."""
+
+import os
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from faultferry.models.manifest import Guarantee
+
+
+class Budget:
+    """Gaussian releases whose shares add up to 1 are together as private as one with `multiplier` times the noise.
+
+    That is exact (Dong, Roth and Su, Gaussian Differential Privacy), whatever each release learned from those before.
+    """
+
+    def __init__(self, multiplier: float) -> None:
+        self.multiplier, self.left = multiplier, 1.0
+
+    @classmethod
+    def of(cls, guarantee: Guarantee) -> "Budget":
+        from opacus.accountants.analysis.gdp import delta_eps_mu  # seconds to import, and seldom needed
+        from scipy.optimize import brentq
+
+        return cls(
+            1 / brentq(lambda mu: delta_eps_mu(eps=guarantee.epsilon, mu=mu) - 0.999 * guarantee.delta, 1e-6, 100)
+        )
+
+    def noise(self, share: float, rows: int) -> float:
+        """The deviation of each value in a mean. Replacing one row moves the sum by at most 2."""
+        return float(2 * self.multiplier / share**0.5 / rows)
+
+    def means(self, share: float, *groups: Tensor) -> Tensor:
+        """The mean of each group's rows, after clipping each row to length 1. No window may be in two groups."""
+        self.left -= share
+        if self.left < -1e-9:
+            raise RuntimeError("The privacy budget is overspent.")
+        means = torch.stack([_clipped(rows).mean(0) for rows in groups])
+        deviations = torch.tensor([self.noise(share, len(rows)) for rows in groups], dtype=torch.float64)
+        # Rounding to single precision drops the low bits, in which floating-point noise can betray the true value.
+        return (means + deviations[:, None] * _gaussian(means.shape)).float()
+
+
+def _clipped(rows: Tensor) -> Tensor:
+    rows = rows.double().nan_to_num(0, 0, 0)
+    clipped: Tensor = rows / rows.norm(dim=1, keepdim=True).clamp(min=1)
+    return clipped
+
+
+def _gaussian(shape: torch.Size) -> Tensor:
+    """From the system's entropy. Torch's generator has only 32 bits of seed, few enough to try them all."""
+    bits = np.frombuffer(os.urandom(8 * shape.numel()), np.uint64) >> np.uint64(12)
+    normal: Tensor = torch.special.ndtri(torch.from_numpy((bits + 0.5) / 2**52))
+    return normal.view(shape)

@@ -1,0 +1,64 @@
+"""All that a source model's file holds, and what each part reveals, in plain words. Needs no torch."""
+
+import json
+from fnmatch import fnmatch
+
+from faultferry.models.file import ModelFile
+from faultferry.privacy.results import Item
+
+_LEARNED = "Weights fitted to the training windows. They hold no window as such, but can be probed for one."
+# The first pattern that fits a tensor's name applies.
+TENSORS = {
+    "features.space.mean": "The average spectrum and level of the training data, for each channel.",
+    "features.space.scale": "How much each frequency varies, and how much each channel tells the classes apart.",
+    "features.space.nuisance": "The main ways in which a class varies. With little data, these follow single windows.",
+    "features.source.points": "Each class's average spectrum and level: what each fault looks like on your machine.",
+    "features.source.spreads": "How far windows usually lie from their class's average.",
+    "features.source.limits": "How far the odder windows of each class lie from its average.",
+    "ranges.*": "Each channel's least and most magnitude, span and clipping, to within a factor of two.",
+    "familiarity.centroids": "Each class's average in the network's own features.",
+    "familiarity.radius": "How far the odder windows lie from those averages.",
+    "front_end.*": "The average level of each channel, or how much it varies.",
+    "*.running_*": "The average of a layer's output over the training windows, or its variance.",
+    "*.num_batches_tracked": "The number of training steps, which tells roughly how much data there was.",
+    "*": _LEARNED,
+}
+FIELDS = {
+    "format": "The version of the file format.",
+    "name": "The name that you gave the model.",
+    "version": "How many versions of it you have trained, published or not.",
+    "architecture": "Which network this is.",
+    "method": "Which method trained it.",
+    "classes": "Your labels, and so which faults you have recorded.",
+    "healthy": "Which label means healthy.",
+    "channels": "Your channels' names, and so which sensors the machine has.",
+    "units": "The channels' units.",
+    "rate": "The sampling rate.",
+    "window": "The samples in a window.",
+    "held_out": "How accurate the model is, which classes were too short to test, and warnings about the data.",
+    "privacy": "The guarantee of differential privacy, if there is one.",
+    "parent": "Nothing. Only an adapted model has a parent.",
+    "non_private": "Nothing. Only an adapted model sets this.",
+    "report": "Nothing. Only an adapted model has a report.",
+}
+NOISY = " It is computed from noisy statistics alone."
+
+
+def tensors_of(file: ModelFile) -> list[Item]:
+    return [
+        Item(
+            name=name,
+            content=f"{tensor.dtype.name} {list(tensor.shape)}",
+            reveals=next(words for pattern, words in TENSORS.items() if fnmatch(name, pattern))
+            + (NOISY if file.manifest.privacy else ""),
+        )
+        for name, tensor in sorted(file.tensors.items())
+    ]
+
+
+def fields_of(file: ModelFile) -> list[Item]:
+    stored = json.loads(file.manifest_json)
+    return [
+        Item(name=name, content=json.dumps(stored[name], ensure_ascii=False), reveals=FIELDS[name])
+        for name in sorted(stored, key=list(FIELDS).index)
+    ]

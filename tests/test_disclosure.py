@@ -1,0 +1,78 @@
+import pytest
+import safetensors.numpy
+
+from faultferry.errors import SiteError
+from faultferry.models.architectures import ARCHITECTURES, build_network
+from faultferry.models.manifest import Manifest
+from faultferry.models.model import Model
+from faultferry.privacy.disclosure import TENSORS, tensors_of
+from faultferry.recordings.reading import find_files
+from faultferry.service.source_schemas import TrainingRequest
+from faultferry_source.cli import app
+from support import READING, run
+
+
+def trained(source, dataset, **options):
+    return source.client.wait(source.client.train(TrainingRequest(dataset=dataset, **options)).id)
+
+
+def test_the_disclosure_lists_all_that_the_file_holds(source, published):
+    disclosure, weights = source.client.disclosure(published, 2), source.client.weights(published, 2)
+    assert {item.name for item in disclosure.tensors} == set(safetensors.numpy.load(weights))
+    assert {item.name for item in disclosure.fields} == set(Manifest.model_fields)
+    assert disclosure.size == len(weights)
+    assert not [item.name for item in disclosure.tensors if "asset" in item.name]
+    assert disclosure.examination.confusion["jam"]["jam"] > 0
+    assert b"confusion" not in weights
+    shown = run(app, "disclosure", published, 2, "--home", source.home).stdout
+    assert "average spectrum and level of the training data" in shown
+    assert "No differential privacy holds" in shown
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_no_statistic_is_passed_off_as_a_weight(model, architecture):
+    network = build_network(architecture, 4, 128, 4)
+    statistics = {name for name, _ in network.named_buffers()}
+    items = tensors_of(Model(model.manifest, network).to_file())
+    assert not [item.name for item in items if item.name in statistics and item.reveals == TENSORS["*"]]
+
+
+def test_a_model_that_fails_its_audit_is_published_only_on_record(source, published, name):
+    owner = source.client
+    disclosure = owner.disclosure(name, trained(source, published, model=name, window=512))
+    assert disclosure.membership.verdict == "fails"
+    assert "fails its membership audit" in run(app, "publish", name, 1, "--home", source.home, status=1).stderr
+    assert source.http.post(f"/v1/models/{name}/versions/1/publish").status_code == 409
+    assert source.http.post(f"/v1/models/{name}/versions/1/publish", json={"override": " "}).status_code == 422
+    with pytest.raises(SiteError, match="another digest"):
+        owner.publish(name, 1, digest="0" * 64, override="agreed with the partner")
+    assert not owner.model(name, 1).published
+
+    run(app, "publish", name, 1, "--override", "agreed with the partner", "--home", source.home)
+    overrode, approved = owner.audit()[-2:]
+    assert (overrode.actor, overrode.action, approved.action) == ("admin", "overrode", "published")
+    assert overrode.detail == f"digest {disclosure.digest}: agreed with the partner"
+    assert disclosure.digest in approved.detail
+
+
+def test_releases_from_the_same_recordings_add_up(source, folders, name):
+    owner, files = source.client, find_files(folders / "field")
+    reading = READING.model_copy(update={"channels": "voltage,current"})  # samples that no other test trains on
+    owner.create_dataset(name)
+    owner.upload(name, files, reading)
+    for epsilon in (1, 0.5, 8):
+        trained(source, name, epsilon=epsilon)
+    for version in (1, 2):
+        owner.publish(name, version, override="by chance")
+    owner.withdraw(name, 2)
+    owner.delete_dataset(name)
+
+    owner.create_dataset(copy := f"{name}-copy")
+    owner.upload(copy, files[1:], reading)
+    total = owner.disclosure(copy, trained(source, copy, epsilon=3)).total
+    assert total.releases == [f"{name} version 1", f"{name} version 2", f"{copy} version 1"]
+    assert (total.epsilon, total.delta) == (4.5, pytest.approx(3e-5))
+
+    owner.publish(copy, trained(source, copy), override="test data")
+    total = owner.disclosure(copy, 1).total
+    assert (total.epsilon, total.unprotected) == (None, [f"{copy} version 2"])

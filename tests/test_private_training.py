@@ -1,0 +1,110 @@
+import math
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from opacus.accountants import PRVAccountant
+
+import faultferry as ff
+from faultferry.models.manifest import Guarantee
+from faultferry.privacy import budget
+from faultferry.privacy.budget import Budget
+from faultferry.recordings import simulator
+from support import LAB, changed, unlabelled, window_accuracy
+
+MEANS = Budget.means
+
+
+@pytest.fixture(scope="module")
+def plenty():
+    return simulator.simulate(LAB, simulator.STATES * 48, seed=4)
+
+
+def releases_of(recordings, replayed=None):
+    """Train, and give the model with each release. With `replayed`, training is told those in their place."""
+    releases = []
+
+    def means(self, share, *groups):
+        told = MEANS(self, share, *groups)
+        sums = torch.stack([budget._clipped(rows).sum(0) for rows in groups])
+        releases.append({"told": told, "sums": sums, "budget": self, "share": share})
+        return replayed[len(releases) - 1]["told"] if replayed else told
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Budget, "means", means)
+        return ff.train(recordings, epsilon=3), releases
+
+
+def test_the_whole_file_follows_from_the_noisy_releases(lab, field):
+    model, releases = releases_of(lab)
+    others = [changed(own, 50 * other.samples) for own, other in zip(lab, reversed(field), strict=True)]
+    assert releases_of(others, releases)[0].digest == model.digest
+
+
+@settings(max_examples=8)
+@given(st.integers(0, 23), st.integers(0, 10), st.sampled_from([0, 1e-9, 3, 1e9]))
+def test_one_window_moves_each_release_by_no_more_than_its_noise_allows(lab, number, window, gain):
+    _, releases = releases_of(lab)
+    samples = lab[number].samples.copy()
+    samples[256 * window :][:256] = gain * np.random.default_rng(0).normal(size=(256, 4))
+    _, neighbours = releases_of([*lab[:number], changed(lab[number], samples), *lab[number + 1 :]], releases)
+    moves = {}
+    for one, other in zip(releases, neighbours, strict=True):
+        move = (one["sums"] - other["sums"]).norm()
+        assert move <= 2.001
+        moves[one["budget"]] = max(moves.get(one["budget"], 0), move)
+    assert min(moves.values()) < 1e-3  # it was trained on or tested on, and not both
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_another_accountant_finds_the_stated_epsilon(lab):
+    model, releases = releases_of(lab)
+    assert model.manifest.privacy == Guarantee(unit="window", epsilon=3, delta=1e-5)
+    for spent in {release["budget"] for release in releases}:
+        accountant = PRVAccountant()
+        for release in (release for release in releases if release["budget"] is spent):
+            accountant.step(noise_multiplier=spent.noise(release["share"], 1) / 2, sample_rate=0.99999)
+        assert accountant.get_epsilon(1e-5, eps_error=0.05) == pytest.approx(3, abs=0.1)
+
+
+def test_the_noise_has_the_stated_size_and_a_budget_runs_out():
+    spent = Budget(4)
+    noise = spent.means(0.25, torch.zeros(10, 40_000))
+    assert noise.std() == pytest.approx(2 * 4 / math.sqrt(0.25) / 10, rel=0.03)
+    assert abs(noise.mean()) < 0.05
+    with pytest.raises(RuntimeError, match="overspent"):
+        spent.means(0.8, torch.zeros(10, 1))
+
+
+def test_the_seed_does_not_give_the_noise(lab):
+    assert ff.train(lab, epsilon=3, seed=0).digest != ff.train(lab, epsilon=3, seed=0).digest
+
+
+def test_enough_simulated_data_gives_a_model_that_diagnoses_and_adapts(plenty, lab, field, tmp_path):
+    ff.train(plenty, epsilon=8).save(tmp_path / "private.safetensors")
+    model = ff.load(tmp_path / "private.safetensors")
+    assert not model.manifest.held_out.cautions
+    assert window_accuracy(lab, model.predict(lab)) > 0.9
+    assert model.predict(changed(lab[0], 0 * lab[0].samples))[0].unfamiliar
+    assert ff.adapt(model, unlabelled(field)).manifest.privacy is None
+
+
+def test_too_little_data_is_said_and_never_trusted(lab, field):
+    model = ff.train(lab[:8], epsilon=0.3)
+    assert "noise can drown" in model.manifest.held_out.cautions[0]
+    assert not ff.adapt(model, unlabelled(field)).report.trusted
+
+
+def test_what_would_break_the_guarantee_is_refused(lab):
+    first = lab[0]
+    numbered = [changed(r, np.c_[r.samples, np.ones(len(r))], channels=[*r.channels, "run"]) for r in lab]
+    for recordings, options, message in [
+        ([*lab, changed(first, first.samples[100:], name="again")], {}, "again repeats samples of simulated-0"),
+        ([*lab[1:], changed(first, first.samples, rate=1000)], {}, "recordings of one rate"),
+        (numbered, {}, "--channels voltage,current"),
+        (lab, {"method": "sfuda"}, "no private training"),
+    ]:
+        with pytest.raises(ff.FaultFerryError, match=message):
+            ff.train(recordings, epsilon=3, **options)
