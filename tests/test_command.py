@@ -19,7 +19,7 @@ def model_path(model, tmp_path):
 
 def test_train_adapt_predict_and_inspect(folders, tmp_path):
     source, adapted, table = tmp_path / "s.safetensors", tmp_path / "a.safetensors", tmp_path / "d.csv"
-    assert "held out by recording" in run(app, "train", folders / "lab", "-o", source, "--rate", 500).stdout
+    assert "on held-out data" in run(app, "train", folders / "lab", "-o", source, "--rate", 500).stdout
     assert "with 0 anchors" in run(app, "adapt", source, folders / "field", "-o", adapted, "--rate", 500).stdout
     run(app, "predict", adapted, folders / "field", "--rate", 500, "-o", table)
     rows = list(csv.DictReader(table.read_text().splitlines()))

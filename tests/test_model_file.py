@@ -56,7 +56,7 @@ def test_signing_keeps_the_digest_and_binds_one_key(model):
 @given(place=st.integers(0, 1500) | st.integers(-100_000, -1), bit=st.integers(0, 7))
 def test_no_changed_bit_gives_another_model_that_passes(model, place, bit):
     content = bytearray(model.to_file().signed(KEY).to_bytes())
-    content[place] ^= 1 << bit
+    content[place % len(content)] ^= 1 << bit
     try:
         digest = ModelFile.parse(bytes(content), "m").digest
     except ModelFileError:

@@ -77,7 +77,9 @@ def test_a_proxy_between_the_sites_sees_the_published_file_and_no_marker(
     names = []
     monkeypatch.setattr(source.client, "invite", invite_through_proxy)
     owned, operated = marked(lab, MARKERS["lab"], tmp_path / "lab"), marked(field, MARKERS["field"], tmp_path / "field")
-    tell_story(source.client, target.client, DemoData("", "", owned, operated, operated, READING), TrainOptions())
+    tell_story(
+        source.client, target.client, DemoData("", "", owned, operated, operated, READING), TrainOptions(), "test data"
+    )
 
     crossed = bytes(proxy.sent + proxy.received)
     assert b"confidential" not in crossed
