@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 import uuid
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -13,7 +14,8 @@ from faultferry.recordings import simulator
 from faultferry.recordings.options import ReadOptions
 from faultferry.recordings.reading import find_files
 from faultferry.service.source_schemas import TrainingRequest
-from support import FIELD, LAB, Site
+from servers import S3, Postgres, program
+from support import FIELD, LAB, Site, wait_for
 
 REFERENCE = Path(__file__).parents[2] / "shared"
 
@@ -21,11 +23,35 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--cluster", action="store_true", help="run the two shared sites on PostgreSQL and S3")
+
+
+def missing(reason):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if not program(Postgres.PROGRAM):
+        missing("PostgreSQL is not installed: .ci/run installs it")
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def s3():
+    if not program(S3.PROGRAM):
+        missing("SeaweedFS is not installed: .ci/run installs it")
+    with S3() as server:
+        yield server
+
+
 @pytest.fixture(scope="session")
 def reference():
     """The folder of real data, which lies beside the checkout and is no part of it."""
     if not (REFERENCE / "bench" / "score.py").exists():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("the real data is not at ../shared")
+        missing("the real data is not at ../shared")
     return REFERENCE
 
 
@@ -71,10 +97,21 @@ def folders(tmp_path_factory, lab, field):
 
 
 @pytest.fixture(scope="session")
-def sites(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("homes")
-    with local_site("source", folder / "source") as source, local_site("target", folder / "target") as target:
-        yield Site(source), Site(target)
+def sites(request, tmp_path_factory):
+    folder, running = tmp_path_factory.mktemp("homes"), []
+    with ExitStack() as stack:
+        for kind in ("source", "target"):
+            options, storage = [], None
+            if request.config.getoption("--cluster"):
+                database, storage = (
+                    request.getfixturevalue("postgres").new_database(),
+                    request.getfixturevalue("s3").new_prefix(),
+                )
+                options = ["--database-url", database, "--storage-url", storage]
+            running.append((stack.enter_context(local_site(kind, folder / kind, *options)), storage))
+        source, target = (Site(*each) for each in running)
+        wait_for(lambda: source.http.get("/readyz").is_success and target.http.get("/readyz").is_success)
+        yield source, target
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,7 @@
 """Helpers that several test files use."""
 
 import time
+from pathlib import Path
 
 import httpx
 import numpy as np
@@ -13,6 +14,7 @@ from faultferry.recordings.simulator import RATE
 from faultferry.service.invitation import Invitation
 from faultferry.service.settings import Connection
 from faultferry.service.source_client import SourceClient
+from faultferry.service.storage import Storage
 from faultferry.service.target_client import TargetClient
 from faultferry.service.target_schemas import AdaptationRequest
 
@@ -23,11 +25,12 @@ READING = ReadOptions(rate=RATE)
 class Site:
     """A running site, with its typed client and a plain one."""
 
-    def __init__(self, local):
+    def __init__(self, local, storage_url=None):
         local.wait_until_listening()
         self.home, self.process = local.home, local.process
         self.url, self.token = (local.home / "address").read_text(), (local.home / "admin.token").read_text().strip()
         self.client = {"source": SourceClient, "target": TargetClient}[local.kind].connect(Connection(home=local.home))
+        self.storage = Storage(storage_url or str(local.home))
         self.http = self.http_with(self.token)
 
     def http_with(self, token):
@@ -35,7 +38,12 @@ class Site:
         return httpx.Client(base_url=self.url, headers=headers, timeout=60, trust_env=False)
 
     def stored_files(self):
-        return {path for folder in ("recordings", "models") for path in (self.home / folder).iterdir()}
+        """Their paths within the site's storage."""
+        folders = ("recordings", "models")
+        return {Path(each, name) for each in folders for name in Storage(self.storage.url, each).written_at()}
+
+    def stored_samples(self):
+        return (self.storage.get(str(path)) for path in self.stored_files() if path.parent.name == "recordings")
 
 
 def run(app, *arguments, status=0, stdin=None):

@@ -11,6 +11,7 @@ from support import run, wait_for
 HEALTH_CHECKS = {"/healthz", "/readyz"}
 ROLES = {"A": "administrator", "O": "operator", "R": "read-only", "D": "diagnose-only", "P": "partner"}
 BOTH = """
+    GET    /metrics AOR
     GET    audit A
     GET    jobs AOR
     POST   jobs AO

@@ -56,9 +56,7 @@ def test_a_job_outlives_its_site_and_its_worker_and_makes_one_model(tmp_path, fo
         second = Site(local)
         assert second.token == first.token
         assert second.client.wait(job.id) == 1
-        (worker,) = [
-            each for each in psutil.Process(local.process.pid).children() if "spawn_main" in str(each.cmdline())
-        ]
+        (worker,) = psutil.Process(local.process.pid).children()
         worker.kill()
         assert second.client.wait(second.client.train(TrainingRequest(dataset="rig")).id) == 2
         assert len(second.client.models()) == 2

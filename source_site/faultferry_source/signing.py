@@ -13,15 +13,16 @@ KEY_FILE = "signing.key"
 
 def ensure_signing_key(site: Site) -> None:
     """Write a key on first start. One that is lost or leaked is replaced by deleting its file and restarting."""
-    if not (site.home / KEY_FILE).exists():
-        pem = Ed25519PrivateKey.generate().private_bytes(
-            serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
-        )
-        write_atomically(site.home / KEY_FILE, pem, mode=0o600)
+    with site.writing():  # so that processes that start together agree on one
+        if not (site.secrets / KEY_FILE).exists():
+            pem = Ed25519PrivateKey.generate().private_bytes(
+                serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+            )
+            write_atomically(site.secrets / KEY_FILE, pem, mode=0o600)
 
 
 def signing_key(site: Site) -> Ed25519PrivateKey:
-    key = serialization.load_pem_private_key((site.home / KEY_FILE).read_bytes(), password=None)
+    key = serialization.load_pem_private_key((site.secrets / KEY_FILE).read_bytes(), password=None)
     assert isinstance(key, Ed25519PrivateKey)
     return key
 

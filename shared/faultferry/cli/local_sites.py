@@ -14,7 +14,7 @@ from faultferry.service.settings import SiteKind
 class LocalSite:
     def __init__(self, kind: SiteKind, home: Path, *options: str) -> None:
         self.kind, self.home = kind, home
-        serve = ["serve", "--home", str(home), "--host", "127.0.0.1", "--port", "0", *options]
+        serve = ["serve", "--home", str(home), "--host", "127.0.0.1", "--port", "0", "--log-level", "warning", *options]
         # Settings meant for the user's own sites must not reach these.
         environment = {name: value for name, value in os.environ.items() if not name.startswith("FAULTFERRY_")}
         self.process = subprocess.Popen(

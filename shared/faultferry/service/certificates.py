@@ -17,9 +17,9 @@ GENERATED_FILE = "tls.pem"  # the key and the certificate
 LIFETIME = timedelta(days=20 * 365)  # it is pinned, so renewing it would take a new invitation for every partner
 
 
-def server_tls(settings: Settings, home: Path) -> tuple[ssl.SSLContext, str]:
+def server_tls(settings: Settings, secrets: Path) -> tuple[ssl.SSLContext, str]:
     """The context to serve with, and its certificate without the chain."""
-    path = settings.tls_certificate or home / GENERATED_FILE
+    path = settings.tls_certificate or secrets / GENERATED_FILE
     if not (settings.tls_certificate or path.exists()):
         public_host = settings.public_url and settings.public_url.host
         write_atomically(

@@ -2,40 +2,61 @@
 
 import sqlite3
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from alembic import command
 from alembic.config import Config
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
 from sqlalchemy import URL, Engine, Select, create_engine, event, select, text
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
-from faultferry.errors import SiteError
+from faultferry.errors import FaultFerryError, SiteError
 from faultferry.service.tables import Columns
 
 Row = TypeVar("Row")
 MIGRATIONS = Path(__file__).parent / "migrations"
+LOCK_WAIT_SECONDS = 30
+LOCK_IDLE_SECONDS = 15  # after which PostgreSQL takes a lock away from a process that is frozen or cut off
+WRITE_LOCK = int.from_bytes(b"fferry")
+# The user's URL may override these. Without them, a server that has vanished holds requests up for minutes.
+CONNECTING = {"connect_timeout": "3", "tcp_user_timeout": "10000", "keepalives_idle": "5", "keepalives_interval": "2"}
 
 
-def open_database(path: Path) -> Engine:
-    engine = create_engine(
-        URL.create("sqlite", database=str(path)),
-        connect_args={"timeout": 30},
-        max_overflow=-1,
-        hide_parameters=True,  # or a failed statement would log a source's token
-    )
+def open_database(url: URL, *, short_transactions: bool = False) -> Engine:
+    """With `short_transactions`, PostgreSQL ends any that idles, and not only one that has the write lock."""
+    # Without hide_parameters, a failed statement would log a source's token.
+    options = {"pool_size": 10, "max_overflow": -1, "hide_parameters": True}
+    if url.get_backend_name() == "sqlite":
+        engine = create_engine(url, connect_args={"timeout": LOCK_WAIT_SECONDS}, **options)
+        setup = [
+            f"PRAGMA {each}" for each in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON")
+        ]
+    else:
+        url = url.set(drivername="postgresql+psycopg", query=CONNECTING | dict(url.query))
+        engine = create_engine(url, pool_pre_ping=True, **options)
+        setup = ["SET TIME ZONE 'UTC'", f"SET lock_timeout = '{LOCK_WAIT_SECONDS}s'"]
+        if short_transactions:
+            setup.append(f"SET idle_in_transaction_session_timeout = '{LOCK_IDLE_SECONDS}s'")
 
     @event.listens_for(engine, "connect")
-    def configure(connection: sqlite3.Connection, _: object) -> None:
-        connection.execute("PRAGMA journal_mode=WAL")
-        connection.execute("PRAGMA foreign_keys=ON")
-        connection.execute("PRAGMA secure_delete=ON")
+    def configure(connection: Any, _: object) -> None:
+        for statement in setup:
+            connection.execute(statement)
+        connection.commit()
 
     return engine
 
 
 def migrate(engine: Engine, site_migrations: Path) -> None:
     """Apply the shared migrations and the site's own, all or none."""
+    with Session(engine) as session, session.begin():
+        lock_for_writing(session)
+        migrate_in(session, site_migrations)
+
+
+def migrate_in(session: Session, site_migrations: Path) -> None:
     config = Config()
     config.set_main_option("path_separator", "newline")
     for option, value in {
@@ -43,15 +64,27 @@ def migrate(engine: Engine, site_migrations: Path) -> None:
         "version_locations": f"{MIGRATIONS / 'versions'}\n{site_migrations}",
     }.items():
         config.set_main_option(option, value.replace("%", "%%"))
-    with Session(engine) as session, session.begin():
-        lock_for_writing(session)
-        config.attributes["connection"] = session.connection()
-        command.upgrade(config, "heads")
+    known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
+    if unknown := set(MigrationContext.configure(session.connection()).get_current_heads()) - known:
+        raise FaultFerryError(
+            f"The database is at revision {', '.join(sorted(unknown))}, which a later release or another program made. "
+            "Install that release of FaultFerry, or restore a backup from before the upgrade."
+        )
+    config.attributes["connection"] = session.connection()
+    command.upgrade(config, "heads")
 
 
 def lock_for_writing(session: Session) -> None:
-    """Start the transaction with the write lock, so that what it reads still holds when it commits."""
-    session.execute(text("BEGIN IMMEDIATE"))
+    """Take the site's one write lock until the transaction ends, so that what it reads still holds when it commits.
+
+    It may be taken again, which shows PostgreSQL that its holder is alive, and fails if the lock was lost.
+    """
+    driver = session.connection().connection.driver_connection
+    if not isinstance(driver, sqlite3.Connection):
+        limit = f"set_config('idle_in_transaction_session_timeout', '{LOCK_IDLE_SECONDS}s', true)"
+        session.execute(text(f"SELECT {limit}, pg_advisory_xact_lock({WRITE_LOCK})"))
+    elif not driver.in_transaction:
+        session.connection().exec_driver_sql("BEGIN IMMEDIATE")
 
 
 def still_there(session: Session, row: Columns) -> None:

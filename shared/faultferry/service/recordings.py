@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 import numpy as np
-from sqlalchemy import Select, event, func, select
+from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session
 
 from faultferry.errors import RecordingError
@@ -15,6 +15,7 @@ from faultferry.recordings.recording import Recording
 from faultferry.service import schemas
 from faultferry.service.database import lock_for_writing, one, still_there
 from faultferry.service.site import Site
+from faultferry.service.sweeping import batches, sweep_afterwards
 from faultferry.service.tables import Columns, Purpose, RecordingRow
 
 STORED_AS = "<f4"  # rows of samples, with no header
@@ -43,41 +44,47 @@ class Shelf:
     def store(self, recordings: Sequence[Recording], notes: list[str]) -> schemas.Upload:
         """Store all or none. Samples that are already here are stored once, and may gain a label."""
         digests = [_digest(recording) for recording in recordings]
-        rows = self._lock()
-        new: dict[str, Recording] = {}
+        rows = self._put_and_lock(dict(zip(digests, recordings, strict=True)))
+        new = []
         for digest, recording in zip(digests, recordings, strict=True):
             if digest in rows:
                 _merge(rows[digest], recording)
             else:
-                new[digest], rows[digest] = recording, self._row(digest, recording)
-        for digest, recording in new.items():
-            self._put(rows[digest], recording)
+                rows[digest] = self._row(digest, recording)
+                new.append(rows[digest])
+        self.session.add_all(new)
         self.session.flush()
-        added = [schemas.StoredRecording.model_validate(rows[digest]) for digest in new]
+        added = [schemas.StoredRecording.model_validate(row) for row in new]
         return schemas.Upload(added=added, already_stored=len(recordings) - len(new), notes=notes)
 
     def store_latest(self, recordings: Sequence[Recording], most: int) -> None:
         """Store these as the newest, and let go of the oldest beyond `most`."""
-        new = {_digest(recording): recording for recording in recordings[-most:]}
-        rows = self._lock()
-        older = [row for digest, row in rows.items() if digest not in new]
-        dropped = older[: max(0, len(older) + len(new) - most)]
-        delete_recordings(self.site, self.session, [*dropped, *(rows[digest] for digest in new if digest in rows)])
-        for digest, recording in new.items():
-            self._put(self._row(digest, recording), recording)
+        if not (new := {_digest(recording): recording for recording in recordings[-most:]}):
+            return
+        repeated = self._put_and_lock(new).values()
+        newest_first = self.query.order_by(None).order_by(RecordingRow.recorded_at.desc(), RecordingRow.id.desc())
+        dropped = self.session.scalars(newest_first.where(RecordingRow.digest.not_in(new)).offset(most - len(new)))
+        delete_recordings(self.site, self.session, [*dropped, *repeated])
+        self.session.add_all(self._row(digest, recording) for digest, recording in new.items())
 
     def remove(self, recording_id: int) -> schemas.StoredRecording:
         missing = f"There is no recording {recording_id} here. List the recordings to see their ids."
-        self._lock()
+        lock_for_writing(self.session)
         row = one(self.session, self.query.filter_by(id=recording_id), missing)
         delete_recordings(self.site, self.session, [row])
         return schemas.StoredRecording.model_validate(row)
 
-    def _lock(self) -> dict[str, RecordingRow]:
-        """Take the write lock, and give the rows by digest."""
-        lock_for_writing(self.session)
+    def _put_and_lock(self, recordings: dict[str, Recording]) -> dict[str, RecordingRow]:
+        """Store the samples, take the write lock, and give the rows that these digests already have."""
+        sweep_afterwards(self.site, self.session, recordings)  # in case the transaction fails
+        for digest, recording in recordings.items():
+            self._put(digest, recording)  # before the lock, so that a long upload holds no one up
+        for digest, recording in recordings.items():
+            lock_for_writing(self.session)
+            self._put(digest, recording)  # in case a sweep took it in between
         still_there(self.session, self.owner)
-        return {row.digest: row for row in self.session.scalars(self.query)}
+        queries = (self.query.order_by(None).where(RecordingRow.digest.in_(some)) for some in batches(recordings))
+        return {row.digest: row for query in queries for row in self.session.scalars(query)}
 
     def _row(self, digest: str, recording: Recording) -> RecordingRow:
         return RecordingRow(
@@ -93,9 +100,9 @@ class Shelf:
             recorded_at=recording.recorded_at or datetime.now(UTC),
         )
 
-    def _put(self, row: RecordingRow, recording: Recording) -> None:
-        self.site.recordings.put(row.digest, recording.samples.astype(STORED_AS, copy=False).tobytes())
-        self.session.add(row)
+    def _put(self, digest: str, recording: Recording) -> None:
+        if digest not in self.site.recordings:
+            self.site.recordings.put(digest, np.ascontiguousarray(recording.samples, STORED_AS).data)
 
 
 def load_recording(site: Site, row: RecordingRow) -> Recording:
@@ -115,22 +122,13 @@ def delete_recordings(site: Site, session: Session, rows: Sequence[RecordingRow]
     for row in rows:
         session.delete(row)
     session.flush()
-    if rows:
-        # Only after the commit, so that a crash cannot leave a row without its samples.
-        event.listen(session, "after_commit", lambda _: sweep_samples(site), once=True)
+    sweep_afterwards(site, session, [row.digest for row in rows])
 
 
 def delete_owner(site: Site, session: Session, owner: Columns) -> None:
     """Delete a dataset or an asset with its recordings, whatever they were kept for."""
     session.delete(owner)
     delete_recordings(site, session, session.scalars(select(RecordingRow).filter_by(owner=owner.id)).all())
-
-
-def sweep_samples(site: Site) -> None:
-    """Delete the samples that no recording has."""
-    with site.sessions.begin() as session:
-        lock_for_writing(session)
-        site.recordings.keep_only(set(session.scalars(select(RecordingRow.digest))))
 
 
 def _digest(recording: Recording) -> str:

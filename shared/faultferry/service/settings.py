@@ -1,9 +1,10 @@
 """How a site is run, and how a command finds it. Both also read FAULTFERRY_* variables."""
 
+import re
 from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import Field, HttpUrl, model_validator
+from pydantic import Field, HttpUrl, SecretStr, field_validator, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from faultferry.service.addresses import is_loopback
@@ -16,7 +17,7 @@ ADDRESS_FILE = "address"
 
 
 class Home(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="FAULTFERRY_", env_ignore_empty=True)
+    model_config = SettingsConfigDict(env_prefix="FAULTFERRY_", env_ignore_empty=True, hide_input_in_errors=True)
 
     home: Path | None = Field(None, description="The site's folder. By default, under ~/.faultferry.")
 
@@ -24,7 +25,43 @@ class Home(BaseSettings):
         return (self.home or Path("~/.faultferry", kind)).expanduser().absolute()
 
 
-class Settings(Home):
+class Places(Home):
+    """Where a site's state is. Processes that are given the same places are one site."""
+
+    database_url: SecretStr | None = Field(
+        None, description="postgresql://USER:PASSWORD@HOST/DATABASE. By default, a SQLite file in the home."
+    )
+    storage_url: str | None = Field(
+        None, description="A folder or s3://BUCKET/PREFIX, for recordings and models. By default, the home."
+    )
+    secrets: Path | None = Field(None, description="A folder for admin.token and the keys. By default, the home.")
+
+    @field_validator("database_url")
+    @classmethod
+    def _is_postgresql(cls, url: SecretStr | None) -> SecretStr | None:
+        # With a second @, part of the password would be taken for the host, and be quoted in an error.
+        if url and not re.fullmatch(
+            r"postgres(ql)?(\+psycopg)?://([^@/]*@)?[^@/]*/[^@/]+[^@]*", url.get_secret_value()
+        ):
+            raise ValueError(
+                "give postgresql://USER:PASSWORD@HOST/DATABASE, with %40 for @ and %2F for / in a password"
+            )
+        return url
+
+    @field_validator("storage_url")
+    @classmethod
+    def _is_folder_or_bucket(cls, url: str | None) -> str | None:
+        if url and ("://" in url or "::" in url) and not re.fullmatch(r"file://[^:]+|s3://[\w.-]+(/[^@?:]*)?", url):
+            raise ValueError("give a folder or s3://BUCKET/PREFIX, with S3's keys and endpoint in the AWS_* variables")
+        return url
+
+
+class WorkerSettings(Places):
+    workers: int = Field(1, ge=0, le=256, description="How many jobs to run at once, each in a process of its own.")
+    log_level: Literal["debug", "info", "warning", "error"] = Field("info", description="The least that is logged.")
+
+
+class Settings(WorkerSettings):
     host: str = Field("127.0.0.1", description="The address to listen on.")
     port: int | None = Field(
         None, ge=0, le=65535, description="By default 8710 for a source and 8720 for a target. 0 takes any free port."

@@ -1,30 +1,66 @@
-"""A site's home: its database and its files."""
+"""A site's state: its database, its files and its secrets."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from sqlalchemy.orm import sessionmaker
+from sqlalchemy import URL, make_url
+from sqlalchemy.orm import Session, sessionmaker
 
-from faultferry.errors import FaultFerryError
+from faultferry.errors import FaultFerryError, OptionError
 from faultferry.models.file import ModelFile
-from faultferry.service.database import open_database
-from faultferry.service.settings import DEFAULT_PORTS, SiteKind
+from faultferry.service.database import lock_for_writing, open_database
+from faultferry.service.settings import DEFAULT_PORTS, Places, SiteKind
 from faultferry.service.storage import Storage
 
 
 class Site:
-    def __init__(self, kind: SiteKind, home: Path) -> None:
+    def __init__(self, kind: SiteKind, home: Path, places: Places | None = None) -> None:
+        """Without `places`, all of it is in the home."""
+        places = places or Places.model_construct()
         for other in DEFAULT_PORTS.keys() - {kind}:
-            if (home / f"{other}.db").exists():
+            if database_file(other, home).exists():
                 raise FaultFerryError(f"{home} is the home of a {other} site. Give the {kind} site its own --home.")
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self.kind, self.home = kind, home
-        self.engine = open_database(home / f"{kind}.db")
+        self.kind, self.home, self.is_embedded = kind, home, not places.database_url
+        self.secrets = (places.secrets or home).expanduser().absolute()
+        url = places.storage_url or str(home)
+        try:
+            self.engine = open_database(_database_url(places, database_file(kind, home)))
+            self.storage, self.recordings, self.models = (Storage(url, name) for name in ("", "recordings", "models"))
+        except ImportError as error:
+            raise OptionError("PostgreSQL and S3 need FaultFerry's `cluster` extra. Install it.") from error
         self.sessions = sessionmaker(self.engine, expire_on_commit=False)
-        self.recordings = Storage(home / "recordings")
-        self.models = Storage(home / "models")
+        if not places.storage_url:
+            self.create_folders()
+
+    def create_folders(self) -> None:
+        for storage in (self.storage, self.recordings, self.models):
+            storage.create()
+
+    @contextmanager
+    def writing(self) -> Iterator[Session]:
+        """A transaction that has the write lock."""
+        with self.sessions.begin() as session:
+            lock_for_writing(session)
+            yield session
 
     def store_model(self, file: ModelFile) -> None:
+        """Call it under the write lock, and name the digest in a column called `digest`, or it is swept."""
         self.models.put(file.digest, file.to_bytes())
 
     def model_file(self, digest: str) -> ModelFile:
         return ModelFile.parse(self.models.get(digest), f"The stored model {digest}")
+
+
+def database_file(kind: SiteKind, home: Path) -> Path:
+    return home / f"{kind}.db"
+
+
+def _database_url(places: Places, embedded: Path) -> URL:
+    if not places.database_url:
+        return URL.create("sqlite", database=str(embedded))
+    try:
+        return make_url(places.database_url.get_secret_value())
+    except ValueError:  # whose text may be the password
+        raise OptionError("The port in --database-url is not a number. Give USER:PASSWORD@HOST:PORT.") from None

@@ -1,24 +1,87 @@
-"""A folder of files named by the digest of what they hold."""
+"""Where a site keeps files: a folder, or an S3 bucket."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from faultferry.files import write_atomically
+import fsspec
+
+from faultferry.errors import SiteError
+from faultferry.files import sync_folder, write_atomically
+from faultferry.service.outages import UNAVAILABLE, outage_in
+
+MARK_FILE = "site.id"  # says which site a place belongs to
+# So that a request learns of an outage in seconds.
+S3_OPTIONS = {"connect_timeout": 3, "read_timeout": 10, "retries": {"total_max_attempts": 1}}
+S3_ATTEMPTS = 2
 
 
 class Storage:
-    def __init__(self, folder: Path) -> None:
-        folder.mkdir(mode=0o700, exist_ok=True)
-        self._folder = folder
+    """Files by name, in one folder of the place at `url`. Each is whole or absent, and on the disk once it is put."""
 
-    def put(self, digest: str, content: bytes) -> None:
-        write_atomically(self._folder / digest, content, mode=0o600)
+    def __init__(self, url: str, folder: str = "") -> None:
+        self.url, self._is_local = url, not url.startswith("s3://")
+        if self._is_local:
+            self._files, self._root = fsspec.url_to_fs(url)
+        else:
+            self._files, self._root = fsspec.url_to_fs(url, use_listings_cache=False, config_kwargs=S3_OPTIONS)
+            self._files.retries = S3_ATTEMPTS
+        self._folder = f"{self._root}/{folder}".rstrip("/")
 
-    def get(self, digest: str) -> bytes:
-        return (self._folder / digest).read_bytes()
+    def create(self) -> None:
+        """Only at the start. Later, a missing folder is a volume that has gone, and must not be made again."""
+        if self._is_local:
+            Path(self._folder).mkdir(mode=0o700, parents=True, exist_ok=True)
+            sync_folder(Path(self._folder).parent)
 
-    def keep_only(self, digests: Container[str]) -> None:
-        """Call it under the database's write lock, as `put` is."""
-        for path in self._folder.iterdir():
-            if path.name not in digests:
-                path.unlink()
+    def check(self) -> None:
+        with _reaching():
+            self._files.info(f"{self._root}/{MARK_FILE}")
+
+    def put(self, name: str, content: bytes | memoryview) -> None:
+        with _reaching():
+            if self._is_local:
+                write_atomically(Path(self._folder, name), content, mode=0o600)
+            else:
+                self._files.pipe_file(f"{self._folder}/{name}", bytes(content))
+
+    def get(self, name: str) -> bytes:
+        with _reaching(), suppress(FileNotFoundError):
+            content: bytes = self._files.cat_file(f"{self._folder}/{name}")
+            return content
+        self.check()
+        raise FileNotFoundError(f"{self._folder}/{name} is not in the site's storage.")
+
+    def __contains__(self, name: str) -> bool:
+        with _reaching(), suppress(FileNotFoundError):
+            return bool(self._files.info(f"{self._folder}/{name}"))
+        return False
+
+    def delete(self, name: str) -> None:
+        with _reaching(), suppress(FileNotFoundError):
+            self._files.rm_file(f"{self._folder}/{name}")
+
+    def written_at(self) -> dict[str, float]:
+        """Every file's name, with the time that it was put."""
+        with _reaching(), suppress(FileNotFoundError):  # S3 has no empty folders
+            return {
+                Path(file["name"]).name: file["mtime"] if self._is_local else file["LastModified"].timestamp()
+                for file in self._files.ls(self._folder, detail=True)
+                if file["type"] == "file"
+            }
+        return {}
+
+    def keep_only(self, names: Container[str]) -> None:
+        """Call it under the database's write lock. It lists every file, so it is not for a busy route."""
+        for name in self.written_at():
+            if name not in names:
+                self.delete(name)
+
+
+@contextmanager
+def _reaching() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # S3's client has no one class for its failures
+        message = "The site's storage is unreachable, or refuses it. Check it, and try again."
+        raise outage_in(error) or SiteError(UNAVAILABLE, message) from error

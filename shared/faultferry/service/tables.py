@@ -3,9 +3,10 @@
 from datetime import UTC, datetime
 from typing import Any, Literal
 
-from sqlalchemy import JSON, DateTime, Dialect, MetaData, String, TypeDecorator, UniqueConstraint
+from sqlalchemy import JSON, DateTime, Dialect, Index, MetaData, String, TypeDecorator, UniqueConstraint
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
+from faultferry.service.logs import request_id
 from faultferry.service.schemas import JobState, Role
 
 # Named constraints are what lets a later migration alter them on SQLite.
@@ -43,6 +44,25 @@ class Base(Columns, DeclarativeBase):
     metadata = MetaData(naming_convention=NAMING)
 
 
+class IdentityRow(Base):
+    """The one row that says whose database this is."""
+
+    __tablename__ = "identity"
+
+    kind: Mapped[str]
+    key: Mapped[str]
+    marked: Mapped[bool] = mapped_column(default=False)  # the storage and the secrets folder hold the key too
+
+
+class WorkerRow(Base):
+    """A worker's lease. One that has lost it can never again change a job."""
+
+    __tablename__ = "workers"
+
+    key: Mapped[str] = mapped_column(unique=True)  # DBOS knows it as the executor id
+    renewed: Mapped[float]  # in seconds, by the database's clock, since the machines' may differ
+
+
 class TokenRow(Base):
     __tablename__ = "tokens"
 
@@ -62,8 +82,13 @@ class JobRow(Base):
     actor: Mapped[str]
     subject: Mapped[str]
     request: Mapped[dict[str, Any]] = mapped_column(JSON)
-    state: Mapped[JobState] = mapped_column(String, default="queued")
-    attempts: Mapped[int] = mapped_column(default=0)
+    state: Mapped[JobState] = mapped_column(String, default="queued", index=True)
+    request_id: Mapped[str | None] = mapped_column(default=lambda: request_id.get())
+    worker: Mapped[str | None]
+    crashes: Mapped[int] = mapped_column(default=0)  # times that its worker alone died
+    losses: Mapped[int] = mapped_column(default=0)  # times that its worker vanished along with all around it
+    started_at: Mapped[datetime | None] = mapped_column(UtcTime)
+    seconds: Mapped[float | None]  # that it ran for, once it has succeeded or failed
     progress: Mapped[float] = mapped_column(default=0)
     result: Mapped[int | None]
     error: Mapped[str | None]
@@ -71,11 +96,15 @@ class JobRow(Base):
 
 class RecordingRow(Base):
     __tablename__ = "recordings"
-    __table_args__ = (UniqueConstraint("owner", "purpose", "digest"), {"sqlite_autoincrement": True})
+    __table_args__ = (
+        UniqueConstraint("owner", "purpose", "digest"),
+        Index("ix_recordings_owner", "owner", "purpose", "recorded_at"),
+        {"sqlite_autoincrement": True},
+    )
 
     owner: Mapped[int]  # the id of a dataset at a source site, and of an asset at a target site
     purpose: Mapped[Purpose] = mapped_column(String)
-    digest: Mapped[str]  # of the samples, which storage keeps under it
+    digest: Mapped[str] = mapped_column(index=True)  # of the samples, which storage keeps under it
     name: Mapped[str]
     label: Mapped[str | None]
     channels: Mapped[list[str]] = mapped_column(JSON)

@@ -36,10 +36,10 @@ def find_token(site: Site, token: str) -> TokenRow | None:
 
 def ensure_admin_token(site: Site) -> None:
     """Write a token on first start. One that is lost is replaced by deleting its file and restarting."""
-    path = site.home / TOKEN_FILE
-    if path.exists() and find_token(site, path.read_text().strip()):
-        return
-    with site.sessions.begin() as session:
+    path = site.secrets / TOKEN_FILE
+    with site.writing() as session:
+        if path.exists() and find_token(site, path.read_text().strip()):
+            return
         session.execute(delete(TokenRow).filter_by(name=FIRST_ADMINISTRATOR))
         issued = issue_token(session, FIRST_ADMINISTRATOR, "administrator")
         write_atomically(path, f"{issued.token}\n".encode(), mode=0o600)

@@ -1,98 +1,146 @@
-"""The worker process, which runs jobs as DBOS workflows."""
+"""Running one job, so that it makes one model however often it is started."""
 
 import logging
-import multiprocessing
 import os
-import pkgutil
-import signal
-from collections.abc import Callable
-from pathlib import Path
-from typing import Any
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any, NoReturn, TypeVar
 
-from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer
-from sqlalchemy import update
+from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from faultferry.errors import FaultFerryError
 from faultferry.progress import Progress
+from faultferry.service import leases, logs
 from faultferry.service.audit import AuditLog
-from faultferry.service.settings import SiteKind
+from faultferry.service.outages import outage_in, root_cause
 from faultferry.service.site import Site
 from faultferry.service.tables import JobRow
 
 APPLICATION, QUEUE, WORKFLOW = "faultferry", "jobs", "job"
 APPLICATION_VERSION = "1"  # fixed, or an upgrade would strand the jobs queued before it
 UNFINISHED = ("queued", "running")
-MAX_ATTEMPTS = 3
+CANCEL_GRACE_SECONDS = 0.75
+RETRY_SECONDS = 2
 
 # A task does the long work, and returns the step that stores its model and gives that model's number.
+# After an outage, either may be called again.
 Store = Callable[[Session, AuditLog], int]
 Task = Callable[[Site, dict[str, Any], Progress], Store]
+Result = TypeVar("Result")
 
 log = logging.getLogger(__name__)
 
 
-class _Cancelled(Exception):
+class _Ended(Exception):
     """The job was ended from outside."""
 
 
-def work(kind: SiteKind, home: Path, task_name: str) -> None:
-    """Run jobs until the process that started this one ends."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which then stops this process
-    site = Site(kind, home)
-    task: Task = pkgutil.resolve_name(task_name)
-    DBOS(
-        config=DBOSConfig(
-            name=APPLICATION,
-            system_database_url=site.engine.url.render_as_string(),
-            system_database_engine=site.engine,
-            serializer=DBOSPortableJSONSerializer(),
-            application_version=APPLICATION_VERSION,
-            executor_id="embedded",
-            log_level="WARNING",
-        )
-    )
+@dataclass
+class _Run:
+    key: str
+    started: float = field(default_factory=time.monotonic)
+    progress: float = 0
+    cancelled_at: float | None = None
 
-    @DBOS.workflow(name=WORKFLOW)
-    def workflow(key: str) -> None:
-        DBOS.run_step({"name": "run"}, run_job, site, task, key)
-
-    DBOS.launch()
-    DBOS.register_queue(QUEUE, worker_concurrency=1, polling_interval_sec=0.1)
-    parent = multiprocessing.parent_process()
-    assert parent is not None
-    parent.join()
-    os._exit(0)  # without waiting for a running job, which DBOS resumes at the next start
+    def report(self, fraction: float) -> None:
+        if self.cancelled_at is not None:
+            raise _Ended
+        self.progress = float(fraction)
 
 
-def run_job(site: Site, task: Task, key: str) -> None:
-    """Safe to run again after a crash: the model and the job's end are stored in one transaction."""
-    unfinished = update(JobRow).where(JobRow.key == key, JobRow.state.in_(UNFINISHED))
+class Worker:
+    def __init__(self, site: Site, task: Task, key: str) -> None:
+        self._site, self._task, self._key = site, task, key
+        self._run: _Run | None = None
 
-    def change(session: Session, **values: object) -> JobRow:
-        job: JobRow | None = session.scalar(unfinished.values(values).returning(JobRow))
-        if job is None:
-            raise _Cancelled
+    def run_job(self, key: str) -> None:
+        """Returns only once the job has ended. Its model and its end are stored in one transaction."""
+        self._run = run = _Run(key)
+        logs.job_id.set(key)
+        logs.request_id.set(None)
+        try:
+            self._attempt(run)
+        except _Ended:
+            log.info("The job was cancelled, or had already ended.")
+        finally:
+            self._run = None
+
+    def watch(self) -> None:
+        """Call it often, from another thread. It stores the job's progress, and stops one that was cancelled."""
+        if not (run := self._run):
+            return
+        if run.cancelled_at is not None:
+            if time.monotonic() - run.cancelled_at > CANCEL_GRACE_SECONDS:
+                leave("The job was cancelled and did not stop, so its worker does.", job_id=run.key)
+            return
+        with self._site.sessions() as session:
+            state, stored = session.execute(select(JobRow.state, JobRow.progress).filter_by(key=run.key)).one()
+        if state == "cancelled":
+            run.cancelled_at = time.monotonic()
+        elif state == "running" and stored != run.progress:
+            own = update(JobRow).filter_by(key=run.key, state="running", worker=self._key)
+            leases.update_at_once(self._site, own.values(progress=run.progress))
+
+    def _attempt(self, run: _Run) -> None:
+        job = self._patiently(run, self._start, run)
+        logs.request_id.set(job.request_id)
+        log.info("The job started.", extra=logs.with_fields(subject=job.subject, worker=self._key))
+        try:
+            store = self._patiently(run, self._task, self._site, job.request, run.report)
+            self._patiently(run, self._succeed, run, store)
+            log.info("The job succeeded.", extra=logs.with_fields(seconds=round(time.monotonic() - run.started, 3)))
+        except _Ended:
+            raise
+        except Exception as error:
+            expected = isinstance(error, FaultFerryError)
+            log.error("The job failed: %s", error, exc_info=not expected)
+            message = str(error) if expected else f"{type(error).__name__}. The site's log has the details."
+            self._patiently(run, self._fail, run, message.replace("\0", ""))
+
+    def _start(self, run: _Run) -> JobRow:
+        with self._changing(run) as (_, job):
+            job.state, job.worker, job.started_at = "running", self._key, datetime.now(UTC)
         return job
 
-    def report(fraction: float) -> None:
-        with site.sessions.begin() as session:
-            change(session, progress=fraction)
-
-    try:
-        with site.sessions.begin() as session:
-            job = change(session, state="running", attempts=JobRow.attempts + 1)
-        if job.attempts > MAX_ATTEMPTS:
-            raise FaultFerryError(f"The worker stopped {MAX_ATTEMPTS} times during this job. Check the site's memory.")
-        store = task(site, job.request, report)
-        with site.sessions.begin() as session:
-            job = change(session, state="succeeded", progress=1)
+    def _succeed(self, run: _Run, store: Store) -> None:
+        with self._changing(run) as (session, job):
             job.result = store(session, AuditLog(session, job.actor))
-    except _Cancelled:
-        return
-    except Exception as error:
-        expected = isinstance(error, FaultFerryError)
-        log.error("Job %s failed: %s", key, error, exc_info=not expected)
-        message = str(error) if expected else f"{type(error).__name__}. The site's log has the details."
-        with site.sessions.begin() as session:
-            session.execute(unfinished.values(state="failed", error=message))
+            job.state, job.progress, job.seconds = "succeeded", 1, time.monotonic() - run.started
+
+    def _fail(self, run: _Run, message: str) -> None:
+        with self._changing(run) as (_, job):
+            job.state, job.error, job.seconds = "failed", message, time.monotonic() - run.started
+
+    @contextmanager
+    def _changing(self, run: _Run) -> Iterator[tuple[Session, JobRow]]:
+        """The fence: a lease ends under the write lock, and only then does another worker get the job."""
+        with self._site.writing() as session:
+            if self._key not in leases.holders(session):
+                leave("This worker was given up for dead, so it leaves its job to another.")
+            job = session.scalars(select(JobRow).filter_by(key=run.key)).one()
+            if job.state not in UNFINISHED:
+                raise _Ended
+            yield session, job
+
+    @staticmethod
+    def _patiently(run: _Run, step: Callable[..., Result], *arguments: object) -> Result:
+        """An outage is not the job's fault, so the job waits for it to pass."""
+        while run.cancelled_at is None:
+            try:
+                return step(*arguments)
+            except Exception as error:
+                if not (outage := outage_in(error)):
+                    raise
+                log.warning("The job waits: %s (%s)", outage, root_cause(error))
+            time.sleep(RETRY_SECONDS)
+        raise _Ended
+
+
+def leave(reason: str, **fields: object) -> NoReturn:
+    """End the process, so that DBOS records no end for the job. The supervisor starts another worker."""
+    log.warning(reason, extra=logs.with_fields(**fields))
+    os._exit(0)

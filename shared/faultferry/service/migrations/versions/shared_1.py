@@ -1,4 +1,4 @@
-"""Tokens, jobs, recordings and the audit log."""
+"""The site's identity, workers, tokens, jobs, recordings and the audit log."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -10,6 +10,8 @@ down_revision = None
 
 
 def upgrade() -> None:
+    create_table("identity", required("kind", sa.String), required("key", sa.String), required("marked", sa.Boolean))
+    create_table("workers", required("key", sa.String), required("renewed", sa.Double), unique("workers", "key"))
     create_table(
         "tokens",
         required("name", sa.String),
@@ -29,7 +31,12 @@ def upgrade() -> None:
         required("subject", sa.String),
         required("request", sa.JSON),
         required("state", sa.String),
-        required("attempts", sa.Integer),
+        sa.Column("request_id", sa.String),
+        sa.Column("worker", sa.String),
+        required("crashes", sa.Integer),
+        required("losses", sa.Integer),
+        sa.Column("started_at", sa.DateTime(timezone=True)),
+        sa.Column("seconds", sa.Double),
         required("progress", sa.Double),
         sa.Column("result", sa.Integer),
         sa.Column("error", sa.String),
@@ -37,6 +44,7 @@ def upgrade() -> None:
         unique("jobs", "idempotency_key"),
     )
     op.create_index("ix_jobs_batch", "jobs", ["batch"])
+    op.create_index("ix_jobs_state", "jobs", ["state"])
     create_table(
         "recordings",
         required("owner", sa.Integer),
@@ -52,6 +60,8 @@ def upgrade() -> None:
         unique("recordings", "owner", "purpose", "digest"),
         sqlite_autoincrement=True,
     )
+    op.create_index("ix_recordings_digest", "recordings", ["digest"])
+    op.create_index("ix_recordings_owner", "recordings", ["owner", "purpose", "recorded_at"])
     create_table(
         "audit",
         *(required(name, sa.String) for name in ("actor", "action", "subject", "detail")),

@@ -1,0 +1,136 @@
+"""A worker's process. It takes jobs from DBOS's queue, and takes over those of workers that have died."""
+
+import json
+import logging
+import os
+import pkgutil
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer
+
+from faultferry.service import leases
+from faultferry.service.database import open_database
+from faultferry.service.logs import log_as_json
+from faultferry.service.outages import outage_in, root_cause
+from faultferry.service.settings import WorkerSettings
+from faultferry.service.site import Site
+from faultferry.service.supervisor import PULSE_SECONDS, READY, STARTING
+from faultferry.service.worker import APPLICATION, APPLICATION_VERSION, QUEUE, WORKFLOW, Worker, leave
+
+NICENESS = 5  # so that diagnoses come first
+POLL_SECONDS = 0.05
+WATCH_SECONDS = 0.25
+
+log = logging.getLogger("faultferry.service.worker")
+
+
+class Heartbeat:
+    def __init__(self, site: Site, key: str) -> None:
+        leases.take(site, key)
+        self._site, self._key = site, key
+        self._last = self._steady_since = time.time()  # not the monotonic clock, which stops while a laptop sleeps
+
+    def beat(self) -> None:
+        if not leases.renew(self._site, self._key):
+            leave("This worker was given up for dead, so it stops.")
+        if self._has_lapsed():
+            self._steady_since = time.time()
+        self._last = time.time()
+
+    def take_over(self) -> None:
+        # After an outage every lease looks stale, so the others get time to renew theirs.
+        if not self._has_lapsed() and time.time() - self._steady_since > 2 * leases.RENEWAL_SECONDS:
+            leases.expire(self._site)
+        pending = DBOS.list_workflows(status="PENDING", load_input=False, load_output=False)
+        with self._site.sessions() as session:
+            dead = {str(workflow.executor_id) for workflow in pending} - leases.holders(session)
+        if dead:
+            DBOS.recover_workflows(list(dead))
+
+    def _has_lapsed(self) -> bool:
+        return time.time() - self._last > leases.LEASE_SECONDS / 2
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the supervisor, which then stops this process
+    is_ready = threading.Event()
+    threading.Thread(target=_pulse, args=(is_ready,), daemon=True).start()
+    order = json.load(sys.stdin)
+    settings, key = WorkerSettings(**order["settings"]), order["key"]
+    log_as_json(settings.log_level)
+    with _fatal_on_failure():
+        os.nice(NICENESS)
+        site = Site(order["kind"], settings.home_of(order["kind"]), settings)
+        worker = Worker(site, pkgutil.resolve_name(order["task"]), key)
+        heartbeat = Heartbeat(site, key)
+        for chore, seconds in ((heartbeat.beat, leases.RENEWAL_SECONDS), (worker.watch, WATCH_SECONDS)):
+            threading.Thread(target=partial(_repeat, chore, seconds), daemon=True).start()
+        _launch(site, worker, key)
+    is_ready.set()
+    _repeat(heartbeat.take_over, 1)
+
+
+def _launch(site: Site, worker: Worker, key: str) -> None:
+    DBOS(
+        config=DBOSConfig(
+            name=APPLICATION,
+            system_database_url=site.engine.url.set(query={}).render_as_string(),  # a name only, with no password
+            system_database_engine=open_database(site.engine.url, short_transactions=True),
+            run_migrations=False,
+            serializer=DBOSPortableJSONSerializer(),
+            application_version=APPLICATION_VERSION,
+            executor_id=key,
+            log_level="WARNING",
+        )
+    )
+
+    @DBOS.workflow(name=WORKFLOW, max_recovery_attempts=None)  # `leases` decides when to give up
+    def workflow(job: str) -> None:
+        with _fatal_on_failure():
+            worker.run_job(job)
+
+    DBOS.launch()
+    DBOS.register_queue(QUEUE, worker_concurrency=1, polling_interval_sec=POLL_SECONDS)
+
+
+def _pulse(is_ready: threading.Event) -> None:
+    """Shows the supervisor that this process is not frozen, and ends it when the supervisor is gone."""
+    try:
+        while True:
+            os.write(sys.stdout.fileno(), READY if is_ready.is_set() else STARTING)
+            time.sleep(PULSE_SECONDS)
+    finally:
+        os._exit(0)
+
+
+def _repeat(chore: Callable[[], None], seconds: float) -> None:
+    with _fatal_on_failure():
+        while True:
+            try:
+                chore()
+            except Exception as error:
+                if not outage_in(error):
+                    raise
+                log.warning("The worker cannot use the database: %s", root_cause(error))
+                time.sleep(1)
+            time.sleep(seconds)
+
+
+@contextmanager
+def _fatal_on_failure() -> Iterator[None]:
+    """A worker that is in doubt ends, since recovery from that is what is tested and relied on."""
+    try:
+        yield
+    except BaseException as error:
+        log.error("The worker cannot go on: %s", root_cause(error), exc_info=not outage_in(error))
+        os._exit(1)
+
+
+if __name__ == "__main__":
+    main()
