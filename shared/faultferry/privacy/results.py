@@ -7,7 +7,7 @@ from pydantic import Field, computed_field
 from faultferry.models.results import Result
 
 FAILING_AUC = 0.6
-WIDEST_TELLING = 0.2  # of an interval that holds FAILING_AUC
+LEAKY_AUC = 0.7  # a pass must rule this out
 
 Verdict = Literal["passes", "fails", "too little data to tell"]
 
@@ -37,7 +37,7 @@ class MembershipAudit(Result):
     def verdict(self) -> Verdict:
         if self.auc and self.auc.low > FAILING_AUC:
             return "fails"
-        if self.auc and (self.auc.high <= FAILING_AUC or self.auc.high - self.auc.low <= WIDEST_TELLING):
+        if self.auc and self.auc.value <= FAILING_AUC and self.auc.high < LEAKY_AUC:
             return "passes"
         return "too little data to tell"
 
@@ -57,8 +57,8 @@ _ADVICE: dict[Verdict, str] = {
     "passes": f"Guessing scores 0.5, and a whole interval above {FAILING_AUC} would fail. Other attacks may do better.",
     "fails": f"The whole interval is above {FAILING_AUC}, so someone who holds a recording could tell that it trained "
     "this model. Add recordings, or train with --epsilon.",
-    "too little data to tell": "That is no reassurance: the fewer the windows, the more a model reveals of each. Add "
-    "recordings.",
+    "too little data to tell": f"The audit cannot tell whether the AUC is above {FAILING_AUC}. That is no reassurance: "
+    "the fewer the windows, the more a model reveals of each. Add recordings.",
 }
 
 

@@ -23,7 +23,7 @@ from faultferry.progress import Progress, stretch
 MOST_WINDOWS = 100_000
 LARGEST_DELTA = 1e-5
 RANGE = 8  # times either side of a channel's usual magnitude, in place of its true least and most
-ENOUGH = 800  # windows of each class, times epsilon. docs/privacy.md has the measurement.
+ENOUGH = 1000  # windows of each class, times epsilon. docs/privacy.md has the measurement.
 
 
 def guarantee_for(data: TrainingSet, epsilon: float) -> Guarantee:
