@@ -51,9 +51,11 @@ WHO_MAY = {
         GET    assets AOR
         POST   assets AO
         GET    assets/{name} AOR
+        PATCH  assets/{name} AO
         DELETE assets/{name} A
         GET    assets/{name}/recordings AOR
         POST   assets/{name}/recordings AO
+        PATCH  assets/{name}/recordings/{recording_id} AO
         DELETE assets/{name}/recordings/{recording_id} AO
         GET    assets/{name}/source-recordings AOR
         POST   assets/{name}/source-recordings AO
@@ -62,7 +64,16 @@ WHO_MAY = {
         GET    assets/{name}/models/{number} AOR
         POST   assets/{name}/models/{number}/activate AO
         POST   assets/{name}/diagnose AOD
+        POST   assets/{name}/diagnose/samples AOD
         GET    assets/{name}/diagnoses AOR
+        GET    assets/{name}/diagnoses/{diagnosis_id} AOR
+        GET    assets/{name}/models/{number}/weights AO
+        GET    assets/{name}/models/{number}/onnx AO
+        GET    batches AOR
+        POST   batches AO
+        GET    batches/{batch_id} AOR
+        POST   batches/{batch_id}/cancel AO
+        GET    pools AOR
     """,
 }
 

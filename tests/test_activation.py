@@ -38,6 +38,9 @@ def test_a_model_that_would_clear_earlier_diagnoses_waits(target, asset, folders
     assert "would call healthy" in model.waiting
     assert model.waiting in run(app, "report", asset, "--home", target.home).stdout
     assert target.client.activate(asset, model.number).active
+    assert adapt(target, asset).active, "the operator has ruled on those recordings"
+    target.client.activate(asset, 1)
+    assert not adapt(target, asset).active, "a rollback takes that back"
 
 
 def test_diagnoses_are_stored_but_trials_are_not_and_neither_is_adapted_on(target, asset, folders):
@@ -49,7 +52,7 @@ def test_diagnoses_are_stored_but_trials_are_not_and_neither_is_adapted_on(targe
     target.client.activate(asset, 1)
     target.client.diagnose(asset, spall, READING, model=second.number)
     stored = target.client.diagnoses(asset)
-    assert [(d.recording, d.timeline, d.model) for d in stored] == [(d.recording, d.timeline, 1) for d in made]
+    assert {d.recording: (d.timeline, d.model) for d in stored} == {d.recording: (d.timeline, 1) for d in made}
     assert jam[0].name in run(app, "diagnoses", asset, "--home", target.home).stdout
 
 

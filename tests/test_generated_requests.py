@@ -19,7 +19,7 @@ def test_no_generated_request_fails_a_site(request, kind, source, asset, name):
         def check(case):
             if "name" in (case.path_parameters or {}):
                 case.path_parameters["name"] = name
-            response = case.call(base_url=site.url, headers={"Authorization": f"Bearer {site.token}"})
+            response = case.call(base_url=site.url, headers={"Authorization": f"Bearer {site.token}"}, timeout=120)
             assert response.status_code < 500, case.as_curl_command()
 
         check()

@@ -1,5 +1,8 @@
 """Whether a new model may become an asset's active one without the operator."""
 
+from datetime import datetime
+
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from faultferry.errors import RecordingError
@@ -8,7 +11,9 @@ from faultferry.models.results import Diagnosis
 from faultferry.service.recordings import Shelf, load_recording
 from faultferry.service.site import Site
 from faultferry.service.tables import RecordingRow
-from faultferry_target.tables import AssetRow
+from faultferry_target.loading import load_model
+from faultferry_target.periods import within
+from faultferry_target.tables import AssetModelRow, AssetRow
 
 
 def is_plainly_healthy(diagnosis: Diagnosis, model: Model) -> bool:
@@ -16,26 +21,37 @@ def is_plainly_healthy(diagnosis: Diagnosis, model: Model) -> bool:
 
 
 class Review:
-    """Runs a new model on the recordings that earlier diagnoses did not clear, each only once."""
+    """Runs a new model on the recordings that earlier diagnoses did not clear, each only once.
 
-    def __init__(self, site: Site, asset: AssetRow, model: Model) -> None:
-        self._site, self._asset, self._model = site, asset, model
-        self._cleared: dict[int, bool | None] = {}
+    Those recorded before `since` are of a part that is gone. Where the active model clears one, or fails on it as the
+    new one does, the operator accepted that by activating it, and is not asked again.
+    """
+
+    def __init__(self, site: Site, asset: AssetRow, model: Model, since: datetime | None = None) -> None:
+        self._site, self._asset, self._model, self._since = site, asset, model, since
+        self._cleared: dict[tuple[str | None, int], bool | None] = {}
 
     def objection(self, session: Session) -> str | None:
         """Why the model must wait for the operator."""
         if not (self._model.report and self._model.report.trusted):
             return "It is not trusted."
-        rows = session.scalars(Shelf(self._site, session, self._asset, "diagnosed").query).all()
-        self._cleared |= {row.id: self._clears(row) for row in rows if row.id not in self._cleared}
+        shelf = Shelf(self._site, session, self._asset, "diagnosed")
+        rows = session.scalars(shelf.query.where(*within(RecordingRow, self._since))).all()
+        models = select(AssetModelRow.digest).filter_by(asset_id=self._asset.id).join(AssetModelRow.asset)
+        active = session.scalar(models.where(AssetModelRow.number == AssetRow.active_model))
         for finding, what in {True: "would call healthy", None: "cannot be checked on"}.items():
-            if names := [row.name for row in rows if self._cleared[row.id] is finding]:
+            found = [row for row in rows if self._clears(row) is finding]
+            if names := [row.name for row in found if not active or self._clears(row, active) not in (True, finding)]:
                 return f"It {what} {len(names)} recordings diagnosed as faulty or unfamiliar, such as {names[-1]}."
         return None
 
-    def _clears(self, row: RecordingRow) -> bool | None:
-        try:
-            (diagnosis,) = self._model.predict(load_recording(self._site, row))
-        except (RecordingError, FileNotFoundError):  # another version's channels or window; or let go just now
-            return None
-        return is_plainly_healthy(diagnosis, self._model)
+    def _clears(self, row: RecordingRow, digest: str | None = None) -> bool | None:
+        """By the stored model with this digest, or else by the new one."""
+        if (digest, row.id) not in self._cleared:
+            model = load_model(self._site, digest) if digest else self._model
+            try:
+                (diagnosis,) = model.predict(load_recording(self._site, row))
+                self._cleared[digest, row.id] = is_plainly_healthy(diagnosis, model)
+            except (RecordingError, FileNotFoundError):  # another version's channels or window; or let go just now
+                self._cleared[digest, row.id] = None
+        return self._cleared[digest, row.id]

@@ -1,5 +1,6 @@
-"""Starting an adaptation job."""
+"""What an adaptation works on, and starting one for one asset."""
 
+from datetime import datetime
 from typing import NamedTuple, get_args
 
 from fastapi import APIRouter
@@ -12,9 +13,11 @@ from faultferry.options import BaselineName
 from faultferry.recordings.recording import Recording
 from faultferry.service import jobs, schemas, target_schemas
 from faultferry.service.dependencies import Audit, ThisSite, Transaction
-from faultferry.service.recordings import Shelf
+from faultferry.service.recordings import Shelf, load_recording
 from faultferry.service.site import Site
+from faultferry.service.tables import RecordingRow
 from faultferry_target.assets import find_asset
+from faultferry_target.periods import within
 from faultferry_target.pulled import find_pulled
 from faultferry_target.tables import AssetRow, PulledRow
 
@@ -24,6 +27,7 @@ router = APIRouter(prefix="/jobs", tags=["jobs"])
 class Inputs(NamedTuple):
     asset: AssetRow
     pulled: PulledRow
+    rows: list[RecordingRow]
     recordings: list[Recording]
     source: list[Recording] | None  # None for a private method
 
@@ -34,11 +38,24 @@ def inputs_of(site: Site, session: Session, request: target_schemas.AdaptationRe
     pulled = find_pulled(session, asset.model, asset.source.name, request.version)
     manifest = Manifest.model_validate_json(pulled.manifest)
     source = _source_recordings(Shelf(site, session, asset, "source"), manifest, request)
-    recordings = Shelf(site, session, asset).load()
-    if not recordings:
-        raise RecordingError(f'The asset "{asset.name}" has no recordings to adapt on. Upload some first.')
+    if not (rows := rows_to_learn_from(site, session, asset, request)):
+        when = " from that period" if start_of(asset, request) or request.until else ""
+        raise RecordingError(f'The asset "{asset.name}" has no recordings{when} to adapt on. Upload some first.')
+    recordings = [load_recording(site, row) for row in rows]
     manifest.layout.conform(recordings)
-    return Inputs(asset, pulled, recordings, source)
+    return Inputs(asset, pulled, rows, recordings, source)
+
+
+def start_of(asset: AssetRow, period: target_schemas.Period) -> datetime | None:
+    """What was recorded before this is neither learned from nor held against a new model."""
+    return period.since or asset.replaced_at
+
+
+def rows_to_learn_from(
+    site: Site, session: Session, asset: AssetRow, period: target_schemas.Period
+) -> list[RecordingRow]:
+    chosen = within(RecordingRow, start_of(asset, period), period.until)
+    return list(session.scalars(Shelf(site, session, asset).query.where(*chosen)))
 
 
 def _source_recordings(

@@ -7,13 +7,24 @@ from fastapi import FastAPI
 from faultferry.service.access import Permissions
 from faultferry.service.app import create_app
 from faultferry.service.site import Site
-from faultferry_target import adaptation, asset_models, asset_recordings, assets, diagnosis, pulled, sources
+from faultferry_target import (
+    adaptation,
+    asset_models,
+    asset_recordings,
+    assets,
+    batches,
+    diagnosis,
+    history,
+    pools,
+    pulled,
+    sources,
+)
 
 MIGRATIONS = Path(__file__).parent / "migrations"
-DIAGNOSE = "POST /v1/assets/*/diagnose"
+DIAGNOSE = "POST /v1/assets/*/diagnose(/samples)?"
 READ = [
-    "GET /v1/(sources|models|jobs(/*)?|assets(/*)?)",
-    "GET /v1/assets/*/(recordings|source-recordings|models(/*)?|diagnoses)",
+    "GET /v1/(sources|models|pools|(jobs|batches|assets)(/*)?)",
+    "GET /v1/assets/*/(recordings|source-recordings|(models|diagnoses)(/*)?)",
 ]
 PERMISSIONS: Permissions = {
     "diagnose-only": [DIAGNOSE],
@@ -22,7 +33,9 @@ PERMISSIONS: Permissions = {
         *READ,
         DIAGNOSE,
         "GET /v1/sources/*/models",
-        "POST /v1/(models/(pull|import)|jobs(/*/cancel)?|assets)",
+        "POST /v1/(models/(pull|import)|(jobs|batches)(/*/cancel)?|assets)",
+        "PATCH /v1/assets/*(/recordings/*)?",
+        "GET /v1/assets/*/models/*/(weights|onnx)",
         "POST /v1/assets/*/(recordings|source-recordings|models/*/activate)",
         "DELETE /v1/assets/*/(recordings|source-recordings)/*",
     ],
@@ -30,5 +43,5 @@ PERMISSIONS: Permissions = {
 
 
 def build_app(site: Site) -> FastAPI:
-    parts = [sources, pulled, assets, asset_recordings, asset_models, diagnosis, adaptation]
+    parts = [sources, pulled, assets, asset_recordings, asset_models, diagnosis, history, adaptation, batches, pools]
     return create_app(site, [part.router for part in parts], PERMISSIONS, "faultferry_target.task:adapt_asset")

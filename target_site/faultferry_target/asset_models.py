@@ -1,15 +1,18 @@
 """An asset's numbered models, of which one is active."""
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Response
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from faultferry.exporting import to_onnx
 from faultferry.models.manifest import Manifest
 from faultferry.service import schemas, target_schemas
 from faultferry.service.audit import AuditLog
-from faultferry.service.database import one
-from faultferry.service.dependencies import Audit, Paging, PathNumber, Transaction
+from faultferry.service.database import lock_for_writing, one
+from faultferry.service.dependencies import Audit, Paging, PathNumber, ThisSite, Transaction
 from faultferry_target.assets import find_asset
+from faultferry_target.downloads import FileDownload, saved_as
+from faultferry_target.loading import load_model
 from faultferry_target.tables import AssetModelRow
 
 router = APIRouter(prefix="/assets/{name}/models", tags=["assets"])
@@ -42,11 +45,28 @@ def get_asset_model(session: Transaction, name: str, number: PathNumber) -> targ
     return _describe(find_asset_model(session, name, number))
 
 
+@router.get("/{number}/weights", response_class=FileDownload)
+def download_asset_model(site: ThisSite, session: Transaction, audit: Audit, name: str, number: PathNumber) -> Response:
+    """The model's safetensors file, which `faultferry predict` and `faultferry.load` open."""
+    content = site.models.get(find_asset_model(session, name, number).digest)
+    audit.add("downloaded", f"model {number} of asset {name}")
+    return FileDownload(content, headers=saved_as(f"{name}-{number}.safetensors"))
+
+
+@router.get("/{number}/onnx", response_class=FileDownload)
+def export_asset_model(site: ThisSite, session: Transaction, audit: Audit, name: str, number: PathNumber) -> Response:
+    """The model as one ONNX file, which takes raw windows. The site needs the `export` extra."""
+    content = to_onnx(load_model(site, find_asset_model(session, name, number).digest))
+    audit.add("exported", f"model {number} of asset {name}")
+    return FileDownload(content, headers=saved_as(f"{name}-{number}.onnx"))
+
+
 @router.post("/{number}/activate")
 def activate_asset_model(
     session: Transaction, audit: Audit, name: str, number: PathNumber
 ) -> target_schemas.AssetModel:
     """Diagnoses use this model from now on. Activating an earlier one rolls back."""
+    lock_for_writing(session)
     row = find_asset_model(session, name, number)
     activate(row, audit)
     return _describe(row)
@@ -58,8 +78,10 @@ def _describe(row: AssetModelRow) -> target_schemas.AssetModel:
         number=row.number,
         source_version=row.pulled.version,
         digest=row.digest,
+        pool=row.pool,
         active=row.number == row.asset.active_model,
         withdrawn=row.pulled.withdrawn,
         waiting=row.waiting,
         report=Manifest.model_validate_json(row.manifest).report,
+        to_label=[target_schemas.Suggestion(**each) for each in row.to_label],
     )

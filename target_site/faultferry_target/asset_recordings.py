@@ -6,14 +6,18 @@ from fastapi import APIRouter, Form
 from pydantic import Field
 from sqlalchemy.orm import Session
 
+from faultferry.errors import RecordingError
 from faultferry.methods.anchors import anchor_classes
 from faultferry.models.manifest import Manifest
+from faultferry.recordings.names import tidy
 from faultferry.recordings.recording import Recording
-from faultferry.service import schemas
+from faultferry.service import schemas, target_schemas
+from faultferry.service.database import lock_for_writing, one
 from faultferry.service.dependencies import Audit, Paging, PathNumber, ThisSite, Transaction
 from faultferry.service.recordings import Shelf
 from faultferry.service.uploads import FilesForm, LabelledFiles
 from faultferry_target.assets import find_asset
+from faultferry_target.periods import settle_times
 from faultferry_target.pulled import find_pulled
 from faultferry_target.tables import AssetRow
 
@@ -35,6 +39,7 @@ def upload_recordings(
     """Stores all the files or none. They must suit the asset's model. File and folder names are never labels."""
     asset = find_asset(session, name)
     uploaded = _suited(session, asset, form.read(form.anchor))
+    settle_times(uploaded, form.notes)
     upload = Shelf(site, session, asset).store(uploaded, form.notes)
     audit.add("uploaded", f"asset {name}", f"{len(uploaded)} recordings")
     return upload
@@ -44,8 +49,28 @@ def upload_recordings(
 def list_recordings(
     site: ThisSite, session: Transaction, name: str, paging: Paging
 ) -> schemas.Page[schemas.StoredRecording]:
+    """In the order in which they were recorded."""
     shelf = Shelf(site, session, find_asset(session, name))
     return paging.page(session, shelf.query, schemas.StoredRecording.model_validate)
+
+
+@router.patch("/recordings/{recording_id}")
+def label_recording(
+    site: ThisSite,
+    session: Transaction,
+    audit: Audit,
+    name: str,
+    recording_id: PathNumber,
+    anchor: target_schemas.Anchor,
+) -> schemas.StoredRecording:
+    """Makes a stored recording an anchor of the next adaptation, or stops it being one."""
+    lock_for_writing(session)
+    asset = find_asset(session, name)
+    missing = f"There is no recording {recording_id} here. List the recordings to see their ids."
+    row = one(session, Shelf(site, session, asset).query.filter_by(id=recording_id), missing)
+    row.label = anchor.label and _class_called(anchor.label, _manifest(session, asset))
+    audit.add("labelled", f"recording {recording_id} of asset {name}", f"as {row.label}" if row.label else "as unknown")
+    return schemas.StoredRecording.model_validate(row)
 
 
 @router.delete("/recordings/{recording_id}")
@@ -88,7 +113,17 @@ def remove_source_recording(
 
 def _suited(session: Session, asset: AssetRow, recordings: list[Recording]) -> list[Recording]:
     """Refuse channels, rates and labels that the asset's model does not have."""
-    manifest = Manifest.model_validate_json(find_pulled(session, asset.model, asset.source.name).manifest)
+    manifest = _manifest(session, asset)
     manifest.layout.conform(recordings)
     anchor_classes(recordings, manifest)
     return recordings
+
+
+def _manifest(session: Session, asset: AssetRow) -> Manifest:
+    return Manifest.model_validate_json(find_pulled(session, asset.model, asset.source.name).manifest)
+
+
+def _class_called(label: str, manifest: Manifest) -> str:
+    if not (found := next((each for each in manifest.classes if each.casefold() == tidy(label).casefold()), None)):
+        raise RecordingError(f'The model has no class "{label}". Give one of: {", ".join(manifest.classes)}.')
+    return found

@@ -1,18 +1,25 @@
 """Assets, each one machine or sensor position."""
 
-from fastapi import APIRouter
-from sqlalchemy import delete, select
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from sqlalchemy import delete, select, union
 from sqlalchemy.orm import Session
 
 from faultferry.service import schemas, target_schemas
 from faultferry.service.database import insert_new, lock_for_writing, one
 from faultferry.service.dependencies import Audit, Paging, ThisSite, Transaction
-from faultferry.service.recordings import Shelf, delete_owner
-from faultferry.service.site import Site
+from faultferry.service.recordings import delete_owner
+from faultferry_target.fleet import describe, describe_one, standings
+from faultferry_target.pools import copy_of, starting_model
 from faultferry_target.pulled import find_pulled
-from faultferry_target.tables import AssetModelRow, AssetRow, DiagnosisRow, PulledRow
+from faultferry_target.tables import AssetModelRow, AssetRow, DiagnosisRow, PoolModelRow, PulledRow, TagRow
 
 router = APIRouter(prefix="/assets", tags=["assets"])
+
+
+class FleetPage(target_schemas.FleetFilter, Paging):
+    pass
 
 
 def find_asset(session: Session, name: str) -> AssetRow:
@@ -20,50 +27,65 @@ def find_asset(session: Session, name: str) -> AssetRow:
 
 
 @router.post("", status_code=201)
-def create_asset(
-    site: ThisSite, session: Transaction, audit: Audit, new: target_schemas.NewAsset
-) -> target_schemas.Asset:
-    """The asset starts with the pulled model as its model 1, so it can diagnose at once."""
+def create_asset(session: Transaction, audit: Audit, new: target_schemas.NewAsset) -> target_schemas.Asset:
+    """The asset has the pulled model as its model 1, so it can diagnose at once.
+
+    If the pool of one of its tags has a trusted model, that is its model 2, and is active.
+    """
     pulled = find_pulled(session, new.model, new.source)
-    asset = AssetRow(name=new.name, source=pulled.source, model=pulled.name, active_model=1)
+    pooled = starting_model(session, pulled, new.tags)
+    asset = AssetRow(name=new.name, source=pulled.source, model=pulled.name, silent_hours=new.silent_hours)
+    asset.active_model = 2 if pooled else 1
+    _set_tags(asset, new.tags)
     session.add(AssetModelRow(asset=asset, pulled=pulled, number=1, digest=pulled.digest, manifest=pulled.manifest))
     insert_new(session, f'There is already an asset "{new.name}". Upload to it, or choose another name.')
     audit.add("created", f"asset {new.name}", f"with {pulled.name} version {pulled.version}")
-    return _describe(site, session, asset)
+    if pooled:
+        session.add(copy_of(pooled, asset.id, 2))
+        audit.add("activated", f"model 2 of asset {new.name}", f"from pool {pooled.tag}, digest {pooled.digest}")
+    return describe_one(session, asset)
 
 
 @router.get("")
-def list_assets(site: ThisSite, session: Transaction, paging: Paging) -> schemas.Page[target_schemas.Asset]:
-    return paging.page(session, select(AssetRow).order_by(AssetRow.name), lambda row: _describe(site, session, row))
+def list_assets(session: Transaction, paging: Annotated[FleetPage, Query()]) -> schemas.Page[target_schemas.Asset]:
+    """The fleet, with each asset's active model, latest diagnosis and whatever is amiss."""
+    return paging.page_from(describe(session, standings(session, paging)[paging.offset :][: paging.limit + 1]))
 
 
 @router.get("/{name}")
-def get_asset(site: ThisSite, session: Transaction, name: str) -> target_schemas.Asset:
-    return _describe(site, session, find_asset(session, name))
+def get_asset(session: Transaction, name: str) -> target_schemas.Asset:
+    return describe_one(session, find_asset(session, name))
+
+
+@router.patch("/{name}")
+def change_asset(
+    session: Transaction, audit: Audit, name: str, changes: target_schemas.AssetChanges
+) -> target_schemas.Asset:
+    """`tags` replaces all of its tags. The active model stays as it is."""
+    lock_for_writing(session)
+    asset = find_asset(session, name)
+    for field, value in changes.model_dump(exclude_unset=True).items():
+        _set_tags(asset, value) if field == "tags" else setattr(asset, field, value)
+    audit.add("changed", f"asset {name}", changes.model_dump_json(exclude_unset=True))
+    return describe_one(session, asset)
 
 
 @router.delete("/{name}")
 def delete_asset(site: ThisSite, session: Transaction, audit: Audit, name: str) -> target_schemas.Asset:
-    """Deletes its recordings, its diagnoses and its adapted models too."""
+    """Deletes its recordings, its diagnoses and its adapted models too. A pool's models stay."""
     lock_for_writing(session)
-    described = _describe(site, session, asset := find_asset(session, name))
+    described = describe_one(session, asset := find_asset(session, name))
     for table in (DiagnosisRow, AssetModelRow):
         session.execute(delete(table).filter_by(asset_id=asset.id))
     delete_owner(site, session, asset)
     audit.add("deleted", f"asset {name}", f"{described.recordings} recordings")
     session.commit()  # first, so that a crash cannot leave a model without its file
     lock_for_writing(session)
-    site.models.keep_only(set(session.scalars(select(PulledRow.digest).union(select(AssetModelRow.digest)))))
+    in_use = union(select(PulledRow.digest), select(AssetModelRow.digest), select(PoolModelRow.digest))
+    site.models.keep_only(set(session.scalars(in_use)))
     return described
 
 
-def _describe(site: Site, session: Session, asset: AssetRow) -> target_schemas.Asset:
-    active = select(AssetModelRow).filter_by(asset=asset, number=asset.active_model)
-    return target_schemas.Asset(
-        name=asset.name,
-        source=asset.source.name,
-        model=asset.model,
-        recordings=Shelf(site, session, asset).count(),
-        active_model=asset.active_model,
-        withdrawn=session.scalars(active).one().pulled.withdrawn,
-    )
+def _set_tags(asset: AssetRow, tags: list[str]) -> None:
+    held = {row.tag: row for row in asset.tags}
+    asset.tags = [held.get(tag) or TagRow(tag=tag) for tag in dict.fromkeys(tags)]

@@ -6,17 +6,30 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from faultferry.cli.arguments import Anchors, CsvOutput, Label, anchor_files, files_under, labelled_files
+from faultferry import files
+from faultferry.cli.arguments import (
+    Anchors,
+    CsvOutput,
+    Label,
+    ModelOutput,
+    RecordedAt,
+    anchor_files,
+    files_under,
+    labelled_files,
+)
 from faultferry.cli.commands import command, new_app
 from faultferry.cli.output import progress_bar, write_csv
 from faultferry.cli.server_commands import add_server_commands
-from faultferry.cli.site_commands import Wait, add_shared_commands
+from faultferry.cli.site_commands import add_shared_commands
+from faultferry.errors import OptionError
 from faultferry.models.results import Diagnosis
-from faultferry.options import AdaptOptions
 from faultferry.recordings.options import ReadOptions
 from faultferry.service import schemas, source_schemas, target_schemas
+from faultferry.service.diagnoses_csv import stored_rows
 from faultferry.service.target_client import TargetClient
+from faultferry_target.fleet_commands import add_fleet_commands
 
+AssetModel = Annotated[int | None, Option(help="One of the asset's models. By default, the active one.")]
 OfSource = Annotated[bool, Option("--of-source", help="The recordings that upload-source stored.")]
 
 app = new_app("The operator's site: pull a model, adapt it to each asset, and diagnose.")
@@ -79,9 +92,34 @@ def create_asset(
     name: str,
     model: Annotated[str, Option(help="The pulled model to diagnose it with.")],
     source: Annotated[str | None, Option(help=target_schemas.NewAsset.model_fields["source"].description)] = None,
+    tag: Annotated[
+        list[str] | None, Option(help="May be repeated. It starts from the model of the tag's pool.")
+    ] = None,
 ) -> target_schemas.Asset:
     """Add one machine or sensor position."""
-    return site.create_asset(name, model, source)
+    return site.create_asset(name, model, source, tags=tag or [])
+
+
+@command(app)
+def change_asset(
+    site: TargetClient,
+    name: str,
+    tag: Annotated[list[str] | None, Option(help="Add this tag. May be repeated.")] = None,
+    untag: Annotated[list[str] | None, Option(help="Remove this tag. May be repeated.")] = None,
+    silent_hours: Annotated[float | None, Option(help="Hours with no new recording until it is silent.")] = None,
+    replaced_at: Annotated[
+        str | None, Option(help="When its part was replaced, so that it starts afresh from then. never undoes that.")
+    ] = None,
+) -> target_schemas.Asset:
+    """Change an asset's tags, when it counts as silent, or when it starts afresh."""
+    changes: dict[str, object] = {}
+    if tag or untag:
+        changes["tags"] = [each for each in [*site.asset(name).tags, *(tag or [])] if each not in (untag or [])]
+    if silent_hours is not None:
+        changes["silent_hours"] = silent_hours
+    if replaced_at is not None:
+        changes["replaced_at"] = None if replaced_at == "never" else replaced_at
+    return site.change_asset(name, **changes)
 
 
 @command(app)
@@ -91,9 +129,9 @@ def delete_asset(site: TargetClient, name: str) -> target_schemas.Asset:
 
 
 @command(app)
-def assets(site: TargetClient) -> list[target_schemas.Asset]:
-    """List the assets."""
-    return site.assets()
+def assets(site: TargetClient, wanted: target_schemas.FleetFilter) -> list[target_schemas.Asset]:
+    """List the fleet: each asset's active model, verdict and latest diagnosis, and whatever is amiss."""
+    return site.assets(**dict(wanted))
 
 
 @command(app)
@@ -103,10 +141,13 @@ def upload(
     asset: str,
     paths: Annotated[list[Path] | None, Argument()] = None,
     anchors: Anchors = None,
+    recorded_at: RecordedAt = None,
 ) -> schemas.Upload:
     """Store an asset's recordings. Folder names are not taken as labels, except under --anchors."""
     with progress_bar("Uploading") as progress:
-        return site.upload(asset, files_under(paths or []), reading, progress, anchors=anchor_files(anchors))
+        return site.upload(
+            asset, files_under(paths or [], recorded_at), reading, progress, anchors=anchor_files(anchors)
+        )
 
 
 @command(app)
@@ -120,8 +161,22 @@ def upload_source(
 
 @command(app)
 def recordings(site: TargetClient, asset: str, of_source: OfSource = False) -> list[schemas.StoredRecording]:
-    """List an asset's recordings."""
+    """List an asset's recordings, in the order in which they were recorded."""
     return site.recordings(asset, of_source=of_source)
+
+
+@command(app)
+def label(
+    site: TargetClient,
+    asset: str,
+    recording_id: int,
+    label: Annotated[str | None, Argument(help="One of the model's classes.")] = None,
+    clear: Annotated[bool, Option("--clear", help="Take its label away.")] = False,
+) -> schemas.StoredRecording:
+    """Make a stored recording an anchor of the next adaptation."""
+    if clear == (label is not None):
+        raise OptionError("Give either a class or --clear.")
+    return site.label(asset, recording_id, label)
 
 
 @command(app)
@@ -132,22 +187,7 @@ def remove_recording(
     return site.remove_recording(asset, recording_id, of_source=of_source)
 
 
-@command(app)
-def adapt(
-    site: TargetClient,
-    options: AdaptOptions,
-    asset: str,
-    version: Annotated[
-        int | None, Option(help=target_schemas.AdaptationRequest.model_fields["version"].description)
-    ] = None,
-    wait: Wait = True,
-) -> target_schemas.AssetModel | schemas.Job:
-    """Adapt the source model to an asset's recordings, and show the report."""
-    job = site.adapt(target_schemas.AdaptationRequest.parse(asset=asset, version=version, **options.model_dump()))
-    if not wait:
-        return job
-    with progress_bar("Adapting") as progress:
-        return site.asset_model(asset, site.wait(job.id, progress))
+add_fleet_commands(app)
 
 
 @command(app)
@@ -165,28 +205,48 @@ def activate(site: TargetClient, asset: str, number: int) -> target_schemas.Asse
 
 
 @command(app)
+def download(site: TargetClient, asset: str, output: ModelOutput, model: AssetModel = None) -> None:
+    """Save one of an asset's models as a file, which `faultferry predict` opens."""
+    files.write_atomically(output, site.weights(asset, model or site.asset(asset).active_model))
+
+
+@command(app)
+def export(
+    site: TargetClient,
+    asset: str,
+    output: Annotated[Path, Option("--output", "-o", help="The .onnx file to write.")],
+    model: AssetModel = None,
+) -> None:
+    """Save one of an asset's models as an ONNX file, which diagnoses raw windows without torch."""
+    files.write_atomically(output, site.onnx(asset, model or site.asset(asset).active_model))
+
+
+@command(app)
 def diagnose(
     site: TargetClient,
     reading: ReadOptions,
     asset: str,
     paths: list[Path],
-    model: Annotated[int | None, Option(help="One of the asset's models. By default, the active one.")] = None,
+    model: AssetModel = None,
+    recorded_at: RecordedAt = None,
     output: CsvOutput = None,
 ) -> list[Diagnosis]:
     """Diagnose recordings of an asset."""
     with progress_bar("Diagnosing") as progress:
-        diagnoses = site.diagnose(asset, files_under(paths), reading, progress, model=model).diagnoses
+        diagnoses = site.diagnose(asset, files_under(paths, recorded_at), reading, progress, model=model).diagnoses
     if output:
         write_csv(output, diagnoses)
     return diagnoses
 
 
 @command(app)
-def diagnoses(site: TargetClient, asset: str, output: CsvOutput = None) -> list[target_schemas.StoredDiagnosis]:
-    """List the diagnoses that an asset's active models have made, oldest first."""
-    stored = site.diagnoses(asset)
+def diagnoses(
+    site: TargetClient, period: target_schemas.Period, asset: str, output: CsvOutput = None
+) -> list[target_schemas.StoredDiagnosis]:
+    """List the diagnoses that an asset's active models have made, in the order recorded."""
+    stored = site.diagnoses(asset, period.since, period.until)
     if output:
-        write_csv(output, stored)
+        files.write_csv(output, stored_rows(stored))
     return stored
 
 

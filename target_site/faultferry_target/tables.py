@@ -1,11 +1,13 @@
 """The target site's own tables."""
 
+from datetime import datetime
 from typing import Any
 
-from sqlalchemy import JSON, ForeignKey, MetaData, UniqueConstraint
+from sqlalchemy import JSON, BigInteger, ForeignKey, Index, Integer, MetaData, UniqueConstraint
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
-from faultferry.service.tables import NAMING, Columns
+from faultferry.service.tables import NAMING, Columns, UtcTime
+from faultferry.service.target_schemas import SILENT_HOURS
 
 
 class Base(Columns, DeclarativeBase):
@@ -36,6 +38,14 @@ class PulledRow(Base):
     source: Mapped[SourceRow] = relationship()
 
 
+class TagRow(Base):
+    __tablename__ = "asset_tags"
+    __table_args__ = (UniqueConstraint("asset_id", "tag"),)
+
+    asset_id: Mapped[int] = mapped_column(ForeignKey("assets.id"))
+    tag: Mapped[str]
+
+
 class AssetRow(Base):
     __tablename__ = "assets"
     __table_args__ = ({"sqlite_autoincrement": True},)  # a job or an upload may hold the id of one that was deleted
@@ -44,7 +54,10 @@ class AssetRow(Base):
     source_id: Mapped[int] = mapped_column(ForeignKey("sources.id"))
     model: Mapped[str]
     active_model: Mapped[int]
+    silent_hours: Mapped[float] = mapped_column(default=SILENT_HOURS)
+    replaced_at: Mapped[datetime | None] = mapped_column(UtcTime)
     source: Mapped[SourceRow] = relationship()
+    tags: Mapped[list[TagRow]] = relationship(cascade="all, delete-orphan")
 
 
 class AssetModelRow(Base):
@@ -55,15 +68,52 @@ class AssetModelRow(Base):
     pulled_id: Mapped[int] = mapped_column(ForeignKey("pulled_models.id"))
     number: Mapped[int]
     digest: Mapped[str]
-    manifest: Mapped[str]
+    trusted: Mapped[bool | None]
     waiting: Mapped[str | None]
+    pool: Mapped[str | None]
+    to_label: Mapped[list[dict[str, Any]]] = mapped_column(JSON, default=list)
+    manifest: Mapped[str]
     asset: Mapped[AssetRow] = relationship()
     pulled: Mapped[PulledRow] = relationship()
 
 
+class PoolModelRow(Base):
+    """Belongs to a tag and to no asset, so it outlives the assets that it was adapted on."""
+
+    __tablename__ = "pool_models"
+    __table_args__ = (UniqueConstraint("tag", "number"),)
+
+    pulled_id: Mapped[int] = mapped_column(ForeignKey("pulled_models.id"))
+    tag: Mapped[str]
+    number: Mapped[int]
+    digest: Mapped[str]
+    trusted: Mapped[bool]
+    manifest: Mapped[str]
+    pulled: Mapped[PulledRow] = relationship()
+
+
+class BatchRow(Base):
+    __tablename__ = "batches"
+
+    key: Mapped[str] = mapped_column(unique=True)  # which its jobs have as their `batch`
+    idempotency_key: Mapped[str | None] = mapped_column(unique=True)
+    request: Mapped[dict[str, Any]] = mapped_column(JSON)
+
+
 class DiagnosisRow(Base):
     __tablename__ = "diagnoses"
+    # The fleet listing reads an asset's latest diagnoses from this index alone.
+    __table_args__ = (Index(None, "asset_id", "recorded_at", "id", "healthy"), {"sqlite_autoincrement": True})
 
+    id: Mapped[int] = mapped_column(BigInteger().with_variant(Integer, "sqlite"), primary_key=True, sort_order=-1)
     asset_id: Mapped[int] = mapped_column(ForeignKey("assets.id"))
+    recorded_at: Mapped[datetime] = mapped_column(UtcTime)
+    healthy: Mapped[bool]
     model: Mapped[int]
-    diagnosis: Mapped[dict[str, Any]] = mapped_column(JSON)
+    samples_hash: Mapped[str]  # the `digest` of its recording, where the asset keeps that
+    recording: Mapped[str]
+    label: Mapped[str]
+    confidence: Mapped[float]
+    unfamiliar: Mapped[bool]
+    problems: Mapped[list[str]] = mapped_column(JSON)
+    timeline: Mapped[list[dict[str, Any]]] = mapped_column(JSON)

@@ -19,6 +19,13 @@ from faultferry.service.settings import Connection
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+class PartlyDone(Exception):
+    """Ends a command with status 1, after printing the result that says what failed."""
+
+    def __init__(self, result: object) -> None:
+        self.result = result
+
+
 def new_app(summary: str) -> typer.Typer:
     return typer.Typer(
         help=summary, no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
@@ -47,6 +54,9 @@ def command(app: typer.Typer, **narrowed: type) -> Callable[[Function], Function
                 with ExitStack() as clients:
                     built = {name: _build(kind, given, clients) for name, kind in grouped.items()}
                     result = function(**built, **given)
+            except PartlyDone as partly:
+                show(partly.result, as_json=as_json)
+                raise typer.Exit(1) from None
             except (FaultFerryError, OSError) as error:
                 typer.echo(f"Error: {error}", err=True)
                 raise typer.Exit(1) from error

@@ -21,6 +21,11 @@ def _version(version: source_schemas.ModelVersion) -> str:
 def _asset_model(model: target_schemas.AssetModel) -> str:
     lines = [in_words(model.report) if model.report else "This is the source model, as it was pulled."]
     lines.append(f"Model {model.number} of {model.asset} is {'active' if model.active else 'not active'}.")
+    if model.pool:
+        lines.append(f"It was adapted on the pool {model.pool}.")
+    lines += (
+        f"To label {printable(each.name)}: label {each.asset} {each.recording_id} CLASS" for each in model.to_label
+    )
     if model.withdrawn:
         lines.append(f"Warning: {target_schemas.WITHDRAWN}")
     if model.waiting:
@@ -28,6 +33,15 @@ def _asset_model(model: target_schemas.AssetModel) -> str:
     if not model.active:
         lines.append(f"To use it: activate {model.asset} {model.number}")
     return "\n".join(lines)
+
+
+@in_words.register
+def _batch(batch: target_schemas.Batch) -> str:
+    counts = ", ".join(f"{count} {state}" for state, count in batch.jobs.items() if count)
+    lines = [f"Batch {batch.id} is {batch.progress:.0%} done. Its jobs: {counts}."]
+    lines += (printable(f"{each.subject} failed: {' '.join(each.error.splitlines())}") for each in batch.failures)
+    hint = "each asset's verdict, and the models that wait for you: assets"
+    return "\n".join([*lines, f"To see {hint}" if batch.finished else f"To follow it: watch-batch {batch.id}"])
 
 
 @in_words.register

@@ -74,21 +74,43 @@ def _if_any(title: str, items: list[str]) -> list[str]:
 
 def _row(result: BaseModel) -> dict[str, object]:
     """The fields that fit on one line."""
-    row = {key: value for key, value in result if key not in ("manifest", "timeline", "digest")}
+    row = {key: value for key, value in result if key not in ("manifest", "timeline", "digest", "to_label")}
     match result:
+        case target_schemas.Asset():
+            row = _asset_row(result)
+        case target_schemas.Batch():
+            row |= {"progress": f"{result.progress:.0%}", "failures": len(result.failures)}
+            row["jobs"] = {state: count for state, count in result.jobs.items() if count}
         case Diagnosis():
             row["confidence"] = f"{result.confidence:.0%}"
             row["label"] = result.state
             del row["unfamiliar"]
             row["problems"] = " ".join(result.problems) or None
+            row = {key: value for key, value in row.items() if key not in ("healthy", "recording_id", "created_at")}
         case schemas.Job():
             row["progress"] = f"{result.progress:.0%}"
         case source_schemas.ModelVersion():
             accuracy = result.manifest.held_out.accuracy
             row |= {"warnings": len(result.warnings), "held_out": None if accuracy is None else f"{accuracy:.0%}"}
-        case target_schemas.AssetModel(report=report):
+        case target_schemas.AssetModel(report=report) | target_schemas.PoolModel(report=report):
             row["report"] = report and f"{report.outcome}, {'trusted' if report.trusted else 'not trusted'}"
     return row
+
+
+def _asset_row(asset: target_schemas.Asset) -> dict[str, object]:
+    marks = [mark.upper() for mark in ("attention", "silent", "behind", "withdrawn") if getattr(asset, mark)]
+    return {
+        "name": asset.name,
+        "tags": asset.tags,
+        "model": f"{asset.model} v{asset.source_version}",
+        "recordings": asset.recordings,
+        "active": f"{asset.active_model} ({asset.waiting_model} waits)" if asset.waiting_model else asset.active_model,
+        "verdict": {None: "not adapted", True: "trusted", False: "not trusted"}[asset.trusted],
+        "latest": asset.latest and asset.latest.state,
+        "last_recorded": asset.last_recorded_at,
+        "marks": marks,
+        "reason": asset.reason,
+    }
 
 
 def _pairs(facts: Mapping[str, object]) -> str:

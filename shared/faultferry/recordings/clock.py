@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from faultferry.options import MIN_WINDOW
+from faultferry.recordings.limits import MAX_STRETCHES
 from faultferry.recordings.windows import Indices
 
 ROWS_SAMPLED = 10_000
@@ -41,6 +42,13 @@ def is_ramp(values: NDArray[Any], tolerance: float) -> bool:
     steps = np.concatenate([first_steps(values), first_steps(values[-ROWS_SAMPLED:])])
     usual = np.median(steps)
     return bool(usual > 0 and (np.abs(steps - usual) <= tolerance * usual).mean() >= 0.95)
+
+
+def jumps(seconds: NDArray[Any]) -> Indices:
+    """The first row, and those at which times of day jump, so that the date may have changed too."""
+    steps = np.diff(seconds)
+    longest = max(1.5, 2 * np.median(usual)) if len(usual := first_steps(seconds)) else np.inf
+    return np.append(0, 1 + np.flatnonzero(~((steps >= 0) & (steps <= longest))))[: min(len(seconds), MAX_STRETCHES)]
 
 
 def read_clock(times: NDArray[Any]) -> Clock:

@@ -3,9 +3,11 @@
 import os
 import re
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from datetime import datetime
 from pathlib import Path, PurePosixPath
 from zipfile import ZipFile
 
@@ -40,6 +42,10 @@ class RecordingFile:
     def extension(self) -> str:
         return PurePosixPath(self.name).suffix.lower()
 
+    def recorded(self, at: datetime) -> "RecordingFile":
+        """The same file, with the time of its first sample given."""
+        return replace(self, excerpt=self.excerpt.model_copy(update={"recorded_at": at}))
+
 
 def find_files(path: Path, name: str | None = None) -> list[RecordingFile]:
     """`name` is what users call `path`, if it is a copy."""
@@ -64,13 +70,25 @@ def find_files(path: Path, name: str | None = None) -> list[RecordingFile]:
     return found
 
 
+def subfolders(path: Path) -> list[Path]:
+    """The folders of a folder that has one for each asset."""
+    entries = sorted(entry for entry in path.iterdir() if not _STRAY.fullmatch(entry.name)) if path.is_dir() else []
+    if not (folders := [entry for entry in entries if entry.is_dir()]):
+        raise RecordingError(f"{path} is no folder with subfolders. Lay it out as <asset>/<files>.")
+    if loose := [entry.name for entry in entries if not entry.is_dir()]:
+        tell(f"In {path}, passed over what is in no asset's subfolder: {listed(loose)}.")
+    return folders
+
+
 @contextmanager
 def unpacked(path: Path, name: str) -> Iterator[Path]:
     """The folder that a zip archive was made from."""
     with tempfile.TemporaryDirectory(prefix="faultferry-") as temporary:
         with explaining_failure(name), ZipFile(path) as archive:
             check_archive(archive)
-            archive.extractall(temporary)
+            for member in archive.infolist():
+                changed = time.mktime((*member.date_time, 0, 0, -1))
+                os.utime(archive.extract(member, temporary), (changed, changed))
         folder = Path(temporary).resolve()
         top = [entry for entry in folder.iterdir() if not _STRAY.fullmatch(entry.name)]
         # One folder around everything is the folder that was zipped, unless it is the only label.
@@ -108,7 +126,7 @@ def _from_manifest(path: Path, name: str) -> list[RecordingFile]:
         if re.fullmatch(r"[1-9]\d{0,2},\d{3}", entry.get("rate", "")):
             raise RecordingError(f'Line {line} of {name} has the rate "{entry["rate"]}". Write it without a comma.')
         try:
-            excerpt = Excerpt.parse(channels=entry.get("channels"), **numbers)
+            excerpt = Excerpt.parse(channels=entry.get("channels"), recorded_at=entry.get("recorded at"), **numbers)
         except OptionError as error:
             raise RecordingError(f"Line {line} of {name} is wrong. {error}") from None
         # A workbook gives the label 3 as 3.0.

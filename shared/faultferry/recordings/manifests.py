@@ -1,4 +1,4 @@
-"""Manifests: tables that list recordings, with a label for each and perhaps a domain, span, rate and channels."""
+"""Manifests: tables that list recordings, with a label for each and perhaps a domain, span, rate, channels and time."""
 
 import csv
 import re
@@ -12,7 +12,7 @@ from faultferry.recordings.names import key
 from faultferry.recordings.units import split_title
 
 FILE_TITLES = ("file", "filename", "file name", "path")
-TITLES = ("file", "label", "domain", "start", "end", "rate", "channels")
+TITLES = ("file", "label", "domain", "start", "end", "rate", "channels", "recorded at")
 
 Entry = dict[str, str]
 

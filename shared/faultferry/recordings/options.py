@@ -1,8 +1,11 @@
 """How to read recordings, declared once for the library, the command line and REST."""
 
+from zoneinfo import ZoneInfo
+
 from pydantic import Field
 
 from faultferry.options import Options
+from faultferry.recordings.times import WrittenTime
 
 
 class ReadOptions(Options):
@@ -14,6 +17,9 @@ class ReadOptions(Options):
     )
     label_column: str | None = Field(None, description="The column that holds each row's class.")
     group: str | None = Field(None, description="The sheet or TDMS group to read, in files that have several.")
+    time_zone: ZoneInfo | None = Field(
+        None, description="Of times that state none, such as Europe/Berlin. By default, the reading machine's."
+    )
 
 
 class Excerpt(Options):
@@ -23,3 +29,4 @@ class Excerpt(Options):
     end: float | None = Field(None, gt=0)
     rate: float | None = Field(None, gt=0)
     channels: str | None = None
+    recorded_at: WrittenTime | None = Field(None, description="The time of the file's first sample.")

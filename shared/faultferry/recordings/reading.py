@@ -24,7 +24,8 @@ __all__ = ["RecordingFile", "find_files", "read", "read_domains", "read_files"]
 def read(path: str | os.PathLike[str], **options: object) -> list[Recording]:
     """Read a file, a folder, a zip archive or a manifest. Files in `<label>/` subfolders get that label.
 
-    The options are `rate`, `channels`, `label_column` and `group`. A file with gaps gives several recordings.
+    The options are `rate`, `channels`, `label_column`, `group` and `time_zone`.
+    A file with gaps gives several recordings.
     """
     return read_files(find_files(Path(path)), ReadOptions.parse(**options))
 
@@ -58,7 +59,9 @@ def read_files(files: Sequence[RecordingFile], options: ReadOptions, *, quietly:
             return _read_archive(file, options)
         own = file.excerpt.model_dump(include={"rate", "channels"}, exclude_none=True)
         chosen = {field: getattr(options, field) for field in ReadOptions.model_fields} | own
-        return recordings_of(signals(RecordingFile(file.path, file.name), ReadOptions(**chosen)), file)
+        return recordings_of(
+            signals(RecordingFile(file.path, file.name), ReadOptions(**chosen)), file, options.time_zone
+        )
 
     recordings = [recording for of_file in map_all(read_file, files) for recording in of_file]
     if not quietly:
@@ -87,6 +90,8 @@ def _read_archive(archive: RecordingFile, options: ReadOptions) -> list[Recordin
                 raise RecordingError(f"The manifest in {archive.name} names a file outside it. Zip them together.")
         if archive.label != "":
             files = [replace(file, label=archive.label) for file in files]
+        if given := archive.excerpt.recorded_at:
+            files = [file.recorded(given) for file in files]
         return read_files([replace(file, needs_label=archive.needs_label) for file in files], options, quietly=True)
 
 

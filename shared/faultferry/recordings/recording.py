@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from faultferry.errors import RecordingError
 from faultferry.recordings.names import key, tidy
+from faultferry.recordings.times import in_zone
 
 MAX_CHANNELS = 64
 MAX_MAGNITUDE = 1e12  # beyond this a window's power overflows float32
@@ -26,7 +27,8 @@ def numbered_channels(count: int) -> tuple[str, ...]:
 class Recording:
     """Samples shaped (samples, channels) or (samples,), taken `rate` times a second.
 
-    `units` are by channel. `left_out` and `warnings` say how the file that it was read from was understood.
+    `units` are by channel. `recorded_at` is the time of the first sample, and is kept in UTC. `left_out` and
+    `warnings` say how the file that it was read from was understood.
     """
 
     def __init__(
@@ -58,7 +60,9 @@ class Recording:
         self.units = dict(units or {})
         if unknown := set(self.units) - set(self.channels):
             raise RecordingError(f"{self.name} has units for {', '.join(unknown)}. Give them by its channels' names.")
-        self.recorded_at = recorded_at
+        if not isinstance(recorded_at, datetime | None):
+            raise RecordingError(f"{self.name} has the time {recorded_at!r}. Give recorded_at as a datetime.")
+        self.recorded_at = recorded_at and in_zone(recorded_at)
         self.left_out = dict(left_out or {})
         self.warnings = tuple(warnings)
 

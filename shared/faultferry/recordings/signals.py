@@ -1,6 +1,7 @@
 """From a file's table to its signals, with their rate and the rows at which they break off."""
 
 import math
+import re
 from dataclasses import dataclass, replace
 from itertools import accumulate
 
@@ -9,13 +10,16 @@ import numpy as np
 from faultferry.errors import RecordingError
 from faultferry.recordings.choosing import Choice, choose_columns
 from faultferry.recordings.clock import Clock, first_steps, read_clock, rises
+from faultferry.recordings.formats.heading import TIME_OF_DAY
 from faultferry.recordings.layout import RATE_TOLERANCE
+from faultferry.recordings.limits import MAX_STRETCHES
 from faultferry.recordings.names import tidy, time_unit_in
 from faultferry.recordings.notes import listed
 from faultferry.recordings.options import ReadOptions
 from faultferry.recordings.recording import MAX_CHANNELS, Samples
 from faultferry.recordings.roles import COUNTER, TIME
 from faultferry.recordings.table import Column, Table
+from faultferry.recordings.times import parse_time, unix_stamp
 from faultferry.recordings.units import seconds_in
 
 UNBROKEN = Clock(1, True, False, np.zeros(1, np.int64), np.zeros(1))
@@ -29,6 +33,7 @@ class Signals:
     rate: float
     clock: Clock
     labels: dict[int, str | None]  # by the row that each starts at
+    stamps: dict[int, str]  # the dates and times that the file gives, by row
     left_out: dict[str, str]
     warnings: list[str]
 
@@ -52,12 +57,15 @@ def signals_of(table: Table, options: ReadOptions, file_name: str) -> Signals:
     if not clock.even:
         warnings.append(f"Its times are unevenly spaced or rounded, and are taken as even at {rate:g} Hz.")
     labels = _label_runs(choice.label) if choice.label else {}
+    stamps = _stamps(choice, clock) or {0: table.started}
+    if re.match(r"\d\d?[-/]\d\d?[-/]\d", stamps.get(0, "")):
+        warnings.append("Its dates may have the day or the month first, and are not used. Write them as 2026-03-01.")
     samples = _take_samples(choice)
     if constant := [name for name, values in zip(channels, samples.T, strict=True) if never_changes(values)]:
         warnings.append(f"Never changing: {listed(constant)}. Training learns from no channel that is always constant.")
     units = {str(column.name): column.unit for column in choice.signals if column.unit}
     left_out = {str(column.name): reason for column, reason in choice.left_out.items()}
-    return Signals(samples, channels, units, rate, clock, labels, left_out, warnings)
+    return Signals(samples, channels, units, rate, clock, labels, stamps, left_out, warnings)
 
 
 def never_changes(values: Samples) -> bool:
@@ -102,6 +110,23 @@ def _seconds_in(column: Column, clock: Clock, given: float | None) -> float | No
         return seconds_in(unit)
     in_milliseconds = given and abs(given * clock.step / 1000 - 1) <= RATE_TOLERANCE
     return None if in_milliseconds or clock.step > 0.99 else 1
+
+
+def _stamps(choice: Choice, clock: Clock) -> dict[int, str]:
+    """From a column of dates with times, a column of each, or one of Unix times."""
+    texts = (column.text for column in choice.left_out if column.text is not None and len(column.text))
+    dates = next((text for text in texts if parse_time(str(text[0]))), None)
+    for column in (column for column, role in choice.left_out.items() if role == TIME):
+        if not column.stamped:
+            unit = seconds_in(column.unit or time_unit_in(str(column.name))) or 1
+            if unix_stamp(float(column.values[0]) * unit):
+                rows = clock.starts[:MAX_STRETCHES].tolist()
+                return {row: unix_stamp(float(column.values[row]) * unit) for row in rows}
+        elif not re.match(TIME_OF_DAY, column.stamps.get(0, "")):
+            return column.stamps
+        elif dates is not None:
+            return {row: f"{dates[row]} {stamp}" for row, stamp in column.stamps.items()}
+    return {}
 
 
 def _label_runs(column: Column) -> dict[int, str | None]:

@@ -1,12 +1,14 @@
 """Cutting a file's signals into recordings: at gaps in time, around missing values, and where the label changes."""
 
 import math
+from datetime import tzinfo
 
 import numpy as np
 from numpy.typing import NDArray
 
 from faultferry.errors import RecordingError
 from faultferry.options import MIN_WINDOW
+from faultferry.recordings.dating import times_of
 from faultferry.recordings.finding import RecordingFile
 from faultferry.recordings.limits import MAX_STRETCHES
 from faultferry.recordings.notes import listed
@@ -15,7 +17,7 @@ from faultferry.recordings.signals import Signals
 from faultferry.recordings.windows import Indices, usual_window
 
 
-def recordings_of(signals: Signals, file: RecordingFile) -> list[Recording]:
+def recordings_of(signals: Signals, file: RecordingFile, zone: tzinfo | None = None) -> list[Recording]:
     labels = {} if file.label is None else signals.labels
     if file.needs_label and not (labels or file.label):
         raise missing_label(file.name)
@@ -47,6 +49,8 @@ def recordings_of(signals: Signals, file: RecordingFile) -> list[Recording]:
         warnings.append(f"It is split around missing values, which are left out: {listed(spans(holes))}.")
     if short.any():
         warnings.append(f"Stretches too short for a window are left out: {listed(spans(short))}.")
+    last, *stamped = (_positions(np.array([edges[-2], *signals.stamps]), signals) / signals.rate).tolist()
+    times = times_of(file, dict(zip(stamped, signals.stamps.values(), strict=True)), begin[kept].tolist(), last, zone)
     is_whole = kept.sum() == 1 and kept[0] and file.excerpt.start is file.excerpt.end is None
     return [
         Recording(
@@ -56,10 +60,11 @@ def recordings_of(signals: Signals, file: RecordingFile) -> list[Recording]:
             channels=signals.channels,
             name=file.name if is_whole else f"{file.name} [{span}]",
             units=signals.units,
+            recorded_at=time,
             left_out=signals.left_out,
             warnings=warnings,
         )
-        for start, stop, span in zip(starts[kept], stops[kept], spans(kept), strict=True)
+        for start, stop, span, time in zip(starts[kept], stops[kept], spans(kept), times, strict=True)
     ]
 
 

@@ -20,6 +20,7 @@ class Column:
     unit: str | None = None
     text: "Series | None" = None  # in place of values
     stamped: bool = False  # the values are seconds, from dates or times of day
+    stamps: dict[int, str] = field(default_factory=dict)  # as written, by row: the first, and those after a jump
     flaw: str | None = None  # a cell that could not be read, which matters only if the column is used
 
     @classmethod
@@ -34,6 +35,7 @@ class Table:
     rate: float | None = None
     group: str = ""  # the sheet or group, in formats that can hold several tables
     warnings: list[str] = field(default_factory=list)
+    started: str = ""  # the date and time that a header gives
 
 
 def by_length_and_rate(columns: Iterable[tuple[Column, float | None]], group: str = "") -> list[Table]:

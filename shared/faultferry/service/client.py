@@ -9,8 +9,8 @@ from faultferry.service.transport import Transport
 
 
 class Client(Transport):
-    def jobs(self) -> list[schemas.Job]:
-        return self._list(schemas.Job, "jobs")
+    def jobs(self, batch: str | None = None) -> list[schemas.Job]:
+        return self._list(schemas.Job, "jobs", batch=batch)
 
     def job(self, job_id: str) -> schemas.Job:
         return self._get(schemas.Job, "jobs", job_id)

@@ -1,12 +1,12 @@
 """Jobs as the API sees them: submitting, listing and cancelling."""
 
 import uuid
-from collections.abc import Callable
-from typing import Annotated
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any, TypeVar, cast
 
 from dbos import DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
-from fastapi import APIRouter, Header
-from pydantic import BaseModel
+from fastapi import APIRouter, Header, Query
+from pydantic import BaseModel, Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -19,6 +19,7 @@ from faultferry.service.site import Site
 from faultferry.service.tables import JobRow
 from faultferry.service.worker import APPLICATION, APPLICATION_VERSION, QUEUE, UNFINISHED, WORKFLOW
 
+Keyed = TypeVar("Keyed")  # a table with the columns idempotency_key and request
 IdempotencyKey = Annotated[str | None, Header(max_length=200, description="Repeats with one key make one job.")]
 router = APIRouter(prefix="/jobs", tags=["jobs"])
 
@@ -31,38 +32,57 @@ def submit(
     idempotency_key: str | None,
     check: Callable[[], object],
 ) -> schemas.Job:
-    """Queue a job, unless `check` raises. The row and the DBOS workflow commit together."""
-    session, body = audit.session, request.model_dump(mode="json")
-    same_key = select(JobRow).filter_by(idempotency_key=idempotency_key)
-    if not (idempotency_key and session.scalar(same_key)):
+    """Queue a job, unless `check` raises."""
+    session = audit.session
+    if not repeated(session, JobRow, request, idempotency_key):
         check()
     lock_for_writing(session)
-    if idempotency_key and (earlier := session.scalar(same_key)):
-        if earlier.request != body:
-            raise SiteError(422, "This Idempotency-Key was used for another request. Use a new key.")
+    if earlier := repeated(session, JobRow, request, idempotency_key):
         return _describe(earlier)
-    job = JobRow(
-        key=str(uuid.uuid4()), idempotency_key=idempotency_key or None, actor=audit.actor, subject=subject, request=body
-    )
-    session.add(job)
+    body = request.model_dump(mode="json")
+    job = JobRow(idempotency_key=idempotency_key or None, subject=subject, request=body)
+    enqueue(site, audit, [job])
     audit.add("queued", f"job {job.key}", f"for {subject}", non_private=body.get("non_private", False))
-    session.flush()
-    options = EnqueueOptions(
-        workflow_name=WORKFLOW, queue_name=QUEUE, workflow_id=job.key, app_version=APPLICATION_VERSION
-    )
+    return _describe(job)
+
+
+def repeated(session: Session, table: type[Keyed], request: BaseModel, idempotency_key: str | None) -> Keyed | None:
+    """What an earlier request with this key made."""
+    if not idempotency_key:
+        return None
+    earlier: Any = session.scalar(select(table).filter_by(idempotency_key=idempotency_key))
+    if earlier and earlier.request != request.model_dump(mode="json"):
+        raise SiteError(422, "This Idempotency-Key was used for another request. Use a new key.")
+    return cast(Keyed | None, earlier)
+
+
+def enqueue(site: Site, audit: AuditLog, jobs: Sequence[JobRow]) -> None:
+    """The rows and their DBOS workflows commit together."""
+    for job in jobs:
+        job.key, job.actor = str(uuid.uuid4()), audit.actor
+    audit.session.add_all(jobs)
+    audit.session.flush()
     client = DBOSClient(
         system_database_engine=site.engine,
         serializer=DBOSPortableJSONSerializer(),
         application_name=APPLICATION,
         lazy=True,
     )
-    client.enqueue_in_transaction(session, options, job.key)
-    return _describe(job)
+    for job in jobs:
+        options = EnqueueOptions(
+            workflow_name=WORKFLOW, queue_name=QUEUE, workflow_id=job.key, app_version=APPLICATION_VERSION
+        )
+        client.enqueue_in_transaction(audit.session, options, job.key)
+
+
+class JobsPage(Paging):
+    batch: schemas.Name | None = Field(None, description="Only the jobs of this batch.")
 
 
 @router.get("")
-def list_jobs(session: Transaction, paging: Paging) -> schemas.Page[schemas.Job]:
-    return paging.page(session, select(JobRow).order_by(JobRow.id), _describe)
+def list_jobs(session: Transaction, paging: Annotated[JobsPage, Query()]) -> schemas.Page[schemas.Job]:
+    query = select(JobRow).order_by(JobRow.id)
+    return paging.page(session, query.filter_by(batch=paging.batch) if paging.batch else query, _describe)
 
 
 @router.get("/{job_id}")

@@ -6,6 +6,8 @@ from typing import Annotated, Generic, Literal, TypeVar
 from pydantic import BaseModel, ConfigDict, Field
 
 from faultferry.options import Options
+from faultferry.recordings.options import Excerpt
+from faultferry.recordings.times import Time
 
 Item = TypeVar("Item")
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$", max_length=100)]
@@ -36,7 +38,8 @@ class Problem(BaseModel):
 
 class Job(BaseModel):
     id: str
-    subject: str = Field(description="The model being trained, or the asset being adapted to.")
+    subject: str = Field(description="The model being trained, or the asset or pool being adapted to.")
+    batch: str | None = Field(description="The id of the request for many assets that made it.")
     state: JobState
     progress: float
     result: int | None = Field(description="The number of the model that the job made.")
@@ -82,6 +85,12 @@ class StoredRecording(FromRow):
     rate: float
     samples: int
     recorded_at: datetime
+
+
+class FileFacts(Excerpt):
+    """What the sender knows of one file."""
+
+    modified_at: Time | None = Field(None, description="When the file was last written. By default, now.")
 
 
 class Upload(BaseModel):

@@ -1,11 +1,14 @@
 """The typed client for a target site."""
 
+import time
 from collections.abc import Sequence
+from datetime import datetime
 from pathlib import Path
 
 from faultferry.progress import Progress, silent
 from faultferry.recordings.options import ReadOptions
 from faultferry.recordings.reading import RecordingFile
+from faultferry.recordings.recording import Recording
 from faultferry.service import schemas, source_schemas, target_schemas
 from faultferry.service.client import Client
 
@@ -37,16 +40,26 @@ class TargetClient(Client):
     def models(self) -> list[target_schemas.PulledModel]:
         return self._list(target_schemas.PulledModel, "models")
 
-    def create_asset(self, name: str, model: str, source: str | None = None) -> target_schemas.Asset:
-        return self._post(
-            target_schemas.Asset, "assets", body=target_schemas.NewAsset.parse(name=name, model=model, source=source)
-        )
+    def create_asset(self, name: str, model: str, source: str | None = None, **more: object) -> target_schemas.Asset:
+        """`more` may give `tags` and `silent_hours`."""
+        request = target_schemas.NewAsset.parse(name=name, model=model, source=source, **more)
+        return self._post(target_schemas.Asset, "assets", body=request)
+
+    def asset(self, name: str) -> target_schemas.Asset:
+        return self._get(target_schemas.Asset, "assets", name)
+
+    def change_asset(self, name: str, **changes: object) -> target_schemas.Asset:
+        """Set any of `tags`, `silent_hours` and `replaced_at`."""
+        return self._patch(target_schemas.Asset, "assets", name, body=target_schemas.AssetChanges.parse(**changes))
 
     def delete_asset(self, name: str) -> target_schemas.Asset:
         return self._delete(target_schemas.Asset, "assets", name)
 
-    def assets(self) -> list[target_schemas.Asset]:
-        return self._list(target_schemas.Asset, "assets")
+    def assets(self, **wanted: object) -> list[target_schemas.Asset]:
+        """The fleet. The options are those of `FleetFilter`."""
+        return self._list(
+            target_schemas.Asset, "assets", limit=1000, **dict(target_schemas.FleetFilter.parse(**wanted))
+        )
 
     def upload(
         self,
@@ -65,6 +78,11 @@ class TargetClient(Client):
     def recordings(self, asset: str, *, of_source: bool = False) -> list[schemas.StoredRecording]:
         return self._list(schemas.StoredRecording, "assets", asset, "source-recordings" if of_source else "recordings")
 
+    def label(self, asset: str, recording_id: int, label: str | None) -> schemas.StoredRecording:
+        """Make a stored recording an anchor. None clears its label."""
+        anchor = target_schemas.Anchor.parse(label=label)
+        return self._patch(schemas.StoredRecording, "assets", asset, "recordings", recording_id, body=anchor)
+
     def remove_recording(self, asset: str, recording_id: int, *, of_source: bool = False) -> schemas.StoredRecording:
         path = ("assets", asset, "source-recordings" if of_source else "recordings", recording_id)
         return self._delete(schemas.StoredRecording, *path)
@@ -79,11 +97,40 @@ class TargetClient(Client):
     def adapt(self, request: target_schemas.AdaptationRequest) -> schemas.Job:
         return self._post(schemas.Job, "jobs", body=request)
 
+    def adapt_many(self, request: target_schemas.BatchRequest) -> target_schemas.Batch:
+        return self._post(target_schemas.Batch, "batches", body=request)
+
+    def batches(self) -> list[target_schemas.Batch]:
+        return self._list(target_schemas.Batch, "batches")
+
+    def batch(self, batch_id: str) -> target_schemas.Batch:
+        return self._get(target_schemas.Batch, "batches", batch_id)
+
+    def cancel_batch(self, batch_id: str) -> target_schemas.Batch:
+        return self._post(target_schemas.Batch, "batches", batch_id, "cancel")
+
+    def wait_for_batch(self, batch_id: str, progress: Progress = silent) -> target_schemas.Batch:
+        """Follow a batch until each of its jobs has ended. Its `failures` say which failed."""
+        while not (batch := self.batch(batch_id)).finished:
+            progress(batch.progress)
+            time.sleep(0.2)
+        progress(1)
+        return batch
+
+    def pools(self) -> list[target_schemas.PoolModel]:
+        return self._list(target_schemas.PoolModel, "pools")
+
     def asset_models(self, asset: str) -> list[target_schemas.AssetModel]:
         return self._list(target_schemas.AssetModel, "assets", asset, "models")
 
     def asset_model(self, asset: str, number: int) -> target_schemas.AssetModel:
         return self._get(target_schemas.AssetModel, "assets", asset, "models", number)
+
+    def weights(self, asset: str, number: int) -> bytes:
+        return self._download("assets", asset, "models", number, "weights")
+
+    def onnx(self, asset: str, number: int) -> bytes:
+        return self._download("assets", asset, "models", number, "onnx")
 
     def activate(self, asset: str, number: int) -> target_schemas.AssetModel:
         return self._post(target_schemas.AssetModel, "assets", asset, "models", number, "activate")
@@ -102,5 +149,15 @@ class TargetClient(Client):
             target_schemas.Diagnoses, ("assets", asset, "diagnose"), files, options, progress, model=model
         )
 
-    def diagnoses(self, asset: str) -> list[target_schemas.StoredDiagnosis]:
-        return self._list(target_schemas.StoredDiagnosis, "assets", asset, "diagnoses")
+    def diagnose_recording(self, asset: str, recording: Recording) -> target_schemas.Diagnoses:
+        """Send the samples as numbers, which is quicker than a file. A request may hold 1 MiB."""
+        facts = {field: getattr(recording, field) for field in target_schemas.Samples.model_fields}
+        body = target_schemas.Samples.parse(**facts | {"samples": recording.samples.tolist()})
+        return self._post(target_schemas.Diagnoses, "assets", asset, "diagnose", "samples", body=body)
+
+    def diagnoses(
+        self, asset: str, since: datetime | str | None = None, until: datetime | str | None = None
+    ) -> list[target_schemas.StoredDiagnosis]:
+        """In the order in which they were recorded, from `since` on and before `until`."""
+        period = target_schemas.Period.parse(since=since, until=until).model_dump(mode="json")
+        return self._list(target_schemas.StoredDiagnosis, "assets", asset, "diagnoses", **period)

@@ -1,16 +1,22 @@
 """The bodies of the target site's requests and responses."""
 
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 from faultferry.models.manifest import Manifest
 from faultferry.models.results import Diagnosis, Report
 from faultferry.options import AdaptOptions, Options
-from faultferry.service.schemas import FromRow, Name, Notes, Number
+from faultferry.recordings.times import Time
+from faultferry.service.schemas import FromRow, JobState, Name, Notes, Number
 
 Withdrawn = Annotated[bool, Field(description="The source no longer offers the version that the model comes from.")]
+Tags = Annotated[list[Name], Field(max_length=50)]
+SilentHours = Annotated[float, Field(gt=0, le=10**6, description="Hours with no new recording until it is silent.")]
+SILENT_HOURS = 24
+LATEST, SEVERAL = 5, 2  # an asset needs attention if several of its latest recordings are not plainly healthy
+MAX_BATCH = 10_000
 WITHDRAWN = "Its source has withdrawn the version that this model comes from. Ask why, and pull another."
 
 
@@ -46,22 +52,125 @@ class NewAsset(Options):
     name: Name
     model: Name
     source: Name | None = Field(None, description="Needed only where two sources have a model of that name.")
+    tags: Tags = Field([], description="Assets that share one can be listed and adapted together, or as a pool.")
+    silent_hours: SilentHours = SILENT_HOURS
+
+
+class AssetChanges(Options):
+    """What is left out stays as it is."""
+
+    tags: Tags = Field([], description="In place of all that it has.")
+    silent_hours: SilentHours = SILENT_HOURS
+    replaced_at: Time | None = Field(
+        None, description="When its part was replaced. What was recorded earlier no longer counts. Null undoes that."
+    )
+
+
+class LatestDiagnosis(FromRow):
+    id: int
+    recording: str
+    recorded_at: datetime
+    label: str
+    confidence: float
+    unfamiliar: bool
+    healthy: bool = Field(description="The label is the healthy class, and the recording is not unfamiliar.")
+
+    @property
+    def state(self) -> str:
+        return Diagnosis.model_construct(**dict(self)).state
 
 
 class Asset(BaseModel):
     name: str
     source: str
     model: str
+    tags: list[str]
     recordings: int
     active_model: int
+    source_version: int = Field(description="The version that the active model comes from.")
+    trusted: bool | None = Field(description="The active model's verdict. Null if it is not adapted.")
+    waiting_model: int | None = Field(description="A later model that did not become active by itself.")
     withdrawn: Withdrawn
+    behind: bool = Field(description="A later version of the source model has been pulled.")
+    latest: LatestDiagnosis | None = Field(description="Of the recording that was recorded last.")
+    last_recorded_at: datetime | None = Field(description="Of all that were uploaded or diagnosed.")
+    silent: bool
+    silent_hours: SilentHours
+    replaced_at: datetime | None
+    attention: bool = Field(
+        description=f"{SEVERAL} or more of the latest {LATEST} recordings are faulty or unfamiliar."
+    )
+    reason: str | None = Field(
+        description="Why it needs attention. Also given if only the latest recording is a fault."
+    )
 
 
-class AdaptationRequest(AdaptOptions):
-    asset: Name
+class FleetFilter(Options):
+    tag: Name | None = Field(None, description="Only the assets with this tag.")
+    attention: bool | None = Field(None, description="Only the assets that need attention.")
+    silent: bool | None = Field(None, description="Only the assets that have gone silent.")
+    behind: bool | None = Field(None, description="Only the assets that are behind the latest pulled version.")
+    order: Literal["name", "attention"] = Field("name", description="attention puts the most urgent first.")
+
+
+class Period(Options):
+    since: Time | None = Field(
+        None, description="Only what was recorded at this time or later, as in 2026-03-01T14:30."
+    )
+    until: Time | None = Field(None, description="Only what was recorded before this time.")
+
+    @model_validator(mode="after")
+    def _is_in_order(self) -> Self:
+        if self.since and self.until and self.since >= self.until:
+            raise ValueError("since must be earlier than until")
+        return self
+
+
+class JobOptions(Period, AdaptOptions):
     version: Number | None = Field(
         None, description="The source version to start from. By default, the latest not withdrawn."
     )
+
+
+class AdaptationRequest(JobOptions):
+    asset: Name
+
+
+class BatchRequest(JobOptions):
+    assets: list[Name] = Field([], max_length=MAX_BATCH)
+    tag: Name | None = None
+    all: bool = False
+    pool: bool = Field(False, description="Adapt one model on the recordings of all the assets with the tag.")
+
+    @model_validator(mode="after")
+    def _chooses_in_one_way(self) -> Self:
+        if bool(self.assets) + bool(self.tag) + self.all != 1:
+            raise ValueError("choose the assets in one way: by name, by tag, or all")
+        if self.pool and not self.tag:
+            raise ValueError("a pool is the assets that share a tag, so give the tag")
+        return self
+
+
+class Failure(BaseModel):
+    subject: str = Field(description="The asset or pool.")
+    error: str
+
+
+class Batch(BaseModel):
+    """The jobs that one request made. `GET /v1/jobs?batch=ID` lists them."""
+
+    id: str
+    created_at: datetime
+    finished: bool
+    progress: float
+    jobs: dict[JobState, int] = Field(description="How many are in each state.")
+    failures: list[Failure]
+
+
+class Suggestion(BaseModel):
+    asset: str
+    recording_id: int
+    name: str
 
 
 class AssetModel(BaseModel):
@@ -69,19 +178,52 @@ class AssetModel(BaseModel):
     number: int
     source_version: int
     digest: str
+    pool: str | None = Field(description="The tag of the pool that it was adapted on, if not on this asset alone.")
     active: bool
     withdrawn: Withdrawn
     waiting: str | None = Field(description="Why it did not become active by itself. Null once it has been active.")
     report: Report | None = Field(description="Null for the source model as it was pulled.")
+    to_label: list[Suggestion] = Field(description="The stored recordings that the report finds most worth labelling.")
+
+
+class PoolModel(BaseModel):
+    tag: str
+    number: int
+    source: str
+    model: str
+    source_version: int
+    digest: str
+    withdrawn: Withdrawn
+    report: Report | None
+
+
+class Anchor(Options):
+    label: str | None = Field(min_length=1, max_length=200, description="One of the model's classes. Null clears it.")
+
+
+class Samples(Options):
+    """One recording, as a device would send it."""
+
+    samples: list[list[float]] | list[float] = Field(description="A row for each sample, a column for each channel.")
+    rate: float = Field(gt=0, description="Samples a second.")
+    channels: list[str] | None = Field(None, description="The columns' names. One channel needs none.")
+    units: dict[str, str] = Field({}, description="By channel. By default, the model's.")
+    name: str = Field("samples", max_length=200)
+    recorded_at: Time | None = Field(None, description="The time of the first sample. By default, now.")
 
 
 class Diagnoses(BaseModel):
     model: int = Field(description="The number of the asset's model that was used.")
     withdrawn: Withdrawn
     diagnoses: list[Diagnosis]
+    ids: list[int] = Field(description="Under which the diagnoses are stored, in order. A trial has none.")
     notes: Notes = []
 
 
 class StoredDiagnosis(Diagnosis):
+    id: int
+    recorded_at: datetime
+    healthy: bool = Field(description="The label is the healthy class, and the recording is not unfamiliar.")
     model: int = Field(description="The number of the asset's model that made it.")
+    recording_id: int | None = Field(description="Of its samples, where the site still keeps them.")
     created_at: datetime

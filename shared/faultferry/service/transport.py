@@ -4,6 +4,7 @@ import re
 import ssl
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypeVar
 from urllib.parse import quote
@@ -15,7 +16,7 @@ from faultferry.errors import SiteError
 from faultferry.models.file import MAX_MODEL_BYTES
 from faultferry.progress import Progress, stretch
 from faultferry.recordings.notes import printable, tell
-from faultferry.recordings.options import Excerpt, ReadOptions
+from faultferry.recordings.options import ReadOptions
 from faultferry.recordings.reading import RecordingFile
 from faultferry.service import schemas, target_schemas
 from faultferry.service.addresses import check_confidential, is_loopback
@@ -41,6 +42,11 @@ class _FileInTransit:
             while chunk := file.read(2**20):
                 progress(file.tell() / size)
                 yield chunk
+
+
+def _facts_of(file: RecordingFile) -> schemas.FileFacts:
+    modified_at = datetime.fromtimestamp(max(file.path.stat().st_mtime, 0), UTC)
+    return schemas.FileFacts.parse(**dict(file.excerpt), modified_at=modified_at)
 
 
 def _trusting_only(certificate: str) -> ssl.SSLContext:
@@ -138,11 +144,19 @@ class Transport:
     def _delete(self, reply: type[Reply], *path: str | int) -> Reply:
         return self._call(reply, "DELETE", path)
 
-    def _list(self, item: type[Reply], *path: str | int) -> list[Reply]:
+    def _patch(self, reply: type[Reply], *path: str | int, body: BaseModel) -> Reply:
+        return self._call(reply, "PATCH", path, json=body.model_dump(mode="json", exclude_unset=True))
+
+    def _download(self, *path: str | int) -> bytes:
+        with self._stream("GET", path) as response:
+            return body_of(response)
+
+    def _list(self, item: type[Reply], *path: str | int, **query: object) -> list[Reply]:
+        query = {key: value for key, value in query.items() if value is not None}
         items: list[Reply] = []
         page_type = schemas.Page[item]  # type: ignore[valid-type]
         while True:
-            page = self._call(page_type, "GET", path, params={"offset": len(items)})
+            page = self._call(page_type, "GET", path, params={"offset": len(items), **query})
             items += page.items
             if page.next_offset is None or not page.items:
                 return items
@@ -164,9 +178,8 @@ class Transport:
             # Here too, since a site learns the size of a streamed upload only as it arrives.
             limit = f"the limit of {schemas.MAX_UPLOAD_BYTES >> 20:,} MiB"
             raise SiteError(413, f"The files hold {size >> 20:,} MiB, which is over {limit}. Send less at a time.")
-        if any(file.excerpt != Excerpt() for file in files):
-            fields["excerpt"] = [file.excerpt.model_dump_json(exclude_none=True) for file in files]
-        form = {key: value for key, value in (options.model_dump() | fields).items() if value is not None}
+        fields["excerpt"] = [_facts_of(file).model_dump_json(exclude_none=True) for file in files]
+        form = {key: value for key, value in (options.model_dump(mode="json") | fields).items() if value is not None}
         result = self._call(reply, "POST", path, files=parts, data=form)
         for note in result.notes:
             tell(note)

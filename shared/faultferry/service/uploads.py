@@ -1,8 +1,10 @@
 """Recordings sent as a multipart form."""
 
+import os
 import shutil
 import tempfile
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,18 +14,22 @@ from pydantic import Field, Json, PrivateAttr
 from faultferry.errors import SiteError, map_all
 from faultferry.methods.training_set import required_label
 from faultferry.recordings.notes import collecting_into
-from faultferry.recordings.options import Excerpt, ReadOptions
+from faultferry.recordings.options import ReadOptions
 from faultferry.recordings.reading import RecordingFile, read_files
 from faultferry.recordings.recording import Recording
-from faultferry.service.schemas import OWN_LABELS
+from faultferry.recordings.times import WrittenTime
+from faultferry.service.schemas import OWN_LABELS, FileFacts
 
 Item = TypeVar("Item")
 
 
 class FilesForm(ReadOptions):
     files: list[UploadFile]
-    excerpt: list[Json[Excerpt]] = Field(
-        [], description="What a manifest says of each file, as JSON with any of start, end, rate and channels."
+    recorded_at: list[WrittenTime] = Field(
+        [], description="The time of the first sample: one for each file, or one for them all. By default, the file's."
+    )
+    excerpt: list[Json[FileFacts]] = Field(
+        [], description="For each file, JSON with any of start, end, rate, channels, recorded_at and modified_at."
     )
     _notes: list[str] = PrivateAttr([])
 
@@ -35,13 +41,18 @@ class FilesForm(ReadOptions):
     def read(self, labels: Sequence[str] = ()) -> list[Recording]:
         """`labels` has one for each file, one for them all, or none. An empty label is no label."""
         labels = self._for_each_file(labels or [""], "labels")
-        excerpts = self._for_each_file(self.excerpt or [Excerpt()], "excerpts")
+        excerpts = self._for_each_file(self.excerpt or [FileFacts()], "excerpts")
+        if self.recorded_at:
+            times = zip(excerpts, self._for_each_file(self.recorded_at, "times"), strict=True)
+            excerpts = [excerpt.model_copy(update={"recorded_at": time}) for excerpt, time in times]
         with tempfile.TemporaryDirectory() as folder, collecting_into(self._notes):
             saved = []
             for number, (upload, label, excerpt) in enumerate(zip(self.files, labels, excerpts, strict=True)):
                 path = Path(folder, str(number))  # the sender's file name never becomes a path
                 with path.open("wb") as file:
                     shutil.copyfileobj(upload.file, file)
+                modified = (excerpt.modified_at or datetime.now(UTC)).timestamp()
+                os.utime(path, (modified, modified))  # which dates a file that states no time
                 name, is_own = upload.filename or "unnamed file", label == OWN_LABELS
                 given = "" if is_own else label or None
                 saved.append(RecordingFile(path, name, given, excerpt=excerpt, needs_label=is_own))

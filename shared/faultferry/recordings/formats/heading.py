@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from itertools import islice, pairwise
 
 from faultferry.recordings import names, units
+from faultferry.recordings.times import parse_time
 
 LINES_SEARCHED = 200
 SEPARATORS = ",\t;| "
@@ -19,6 +20,10 @@ _THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(?:[,.'\s]\d{3})+(?:[.,]\d+)?")
 _STAMP = re.compile(rf"[^=]{{0,20}}?{TIME_OF_DAY}.{{0,10}}")
 _RATE = re.compile(
     rf"\W*(?:{names.RATE_NAME})[\s:=]*(?:[(\[](k?)hz[)\]])?[\s:=]+([\d.,e+]+) ?(?:(k?)(?:hz|s/s))?", re.I
+)
+_START = re.compile(
+    r"\W*(?:(?:start(?:ed)?|record(?:ed|ing)|acqui(?:red|sition)|measure(?:d|ment)|date|time|stamp|at|on)[\s/_:=]*)+(\d.*)",
+    re.I,
 )
 _COMMON_UNIT = re.compile(r"(?:vertical|y) units?[\s:=]+(\S+)", re.I)
 
@@ -42,6 +47,7 @@ class Heading:
     units: Row
     columns: list[Row]  # the first cells of each, without the empty ones
     rate: float | None
+    started: str
 
 
 def is_stamp(cell: str) -> bool:
@@ -106,6 +112,7 @@ def find_heading(lines: list[str], separator: str | None = None) -> Heading:
         (stated_units + [""] * width)[:width],
         columns,
         _stated_rate(preamble),
+        _stated_start(preamble),
     )
 
 
@@ -209,6 +216,13 @@ def _has_decimal_commas(columns: list[Row], separator: str) -> bool:
                 "Save it with decimal points and no thousands separators"
             )
     return True
+
+
+def _stated_start(preamble: list[str]) -> str:
+    """The date and the time of day may each have a line."""
+    values = [" ".join(match[1].split()) for match in map(_START.fullmatch, preamble) if match]
+    clock = next((value for value in values if re.match(TIME_OF_DAY, value)), "")
+    return next((text for value in values for text in (f"{value} {clock}", value) if parse_time(text)), "")
 
 
 def _stated_rate(preamble: list[str]) -> float | None:

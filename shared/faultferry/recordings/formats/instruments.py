@@ -1,6 +1,7 @@
 """What acquisition systems write: TDMS, LVM, UFF 58 and WAV. Their libraries are the `instruments` extra."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -37,9 +38,17 @@ def read_tdms(path: Path) -> list[Table]:
         groups = {group.name: [channel for channel in group.channels() if len(channel)] for group in tdms.groups()}
         check_shape(sum(len(channel) for channels in groups.values() for channel in channels))
         tables = [t for name, channels in groups.items() for t in by_length_and_rate(map(_tdms_column, channels), name)]
+        starts = {name: _tdms_start(channels) for name, channels in groups.items()}
     for table in tables:
         table.warnings += warnings
+        table.started = starts[table.group]
     return tables
+
+
+def _tdms_start(channels: list[Any]) -> str:
+    """TDMS keeps times in UTC. A waveform with no time has one in 1904, which is later passed over."""
+    starts = (channel.properties.get("wf_start_time") for channel in channels)
+    return next((f"{start}Z" for start in starts if start is not None), "")
 
 
 def _tdms_column(channel: Any) -> tuple[Column, float | None]:
@@ -53,7 +62,8 @@ def _tdms_column(channel: Any) -> tuple[Column, float | None]:
         raise ValueError(f'"{channel.name}" holds complex numbers. Export the signals over time')
     import polars as pl
 
-    return column_of(pl.Series(channel.name, values)), rate
+    series = pl.Series(channel.name, values)
+    return column_of(series.dt.replace_time_zone("UTC") if values.dtype.kind == "M" else series), rate
 
 
 def read_lvm(path: Path) -> list[Table]:
@@ -81,7 +91,8 @@ def read_lvm(path: Path) -> list[Table]:
         Column.titled(title, "s" if title == "X_Value" else unit, values=column)
         for title, unit, column in zip(titles, units, values.T, strict=False)
     ]
-    return [Table(columns, rates.pop() if rates else None)]
+    started = " ".join(str(part) for field in ("Date", "Time") for part in first.get(field, [])[:1])
+    return [Table(columns, rates.pop() if rates else None, started=started)]
 
 
 def _tidy_lines(lines: Iterable[str], separator: str) -> Iterator[str]:
@@ -111,7 +122,7 @@ def read_uff(path: Path) -> list[Table]:
             point = f"{point.removeprefix('NONE')} {function['rsp_node']}:{function['rsp_dir']}"
         step = function["abscissa_inc"] * (seconds_in(function["abscissa_axis_units_lab"]) or 1)
         columns.append((Column.titled(point, function["ordinate_axis_units_lab"], values=function["data"]), 1 / step))
-    return by_length_and_rate(columns)
+    return [replace(table, started=signals[0]["id3"]) for table in by_length_and_rate(columns)]
 
 
 def _is_over_time(function: dict[str, Any]) -> bool:

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from faultferry.recordings.formats.heading import is_stamp
-from faultferry.recordings.formats.text import run_on_past_midnight, seconds_of_day
+from faultferry.recordings.formats.text import run_on_past_midnight, seconds_of_day, stamps_at_jumps
 from faultferry.recordings.limits import check_shape
 from faultferry.recordings.table import Column, Table
 
@@ -28,12 +28,14 @@ def column_of(series: "Series") -> Column:
 
     if series.dtype.is_temporal():
         elapsed = series - series.drop_nulls().first() if series.dtype != pl.Duration else series
-        return Column(series.name, elapsed.dt.total_nanoseconds().to_numpy() / 1e9, "s", stamped=True)
+        seconds = elapsed.dt.total_nanoseconds().to_numpy() / 1e9
+        return Column(series.name, seconds, "s", stamped=True, stamps=stamps_at_jumps(series, seconds))
     if series.dtype.is_numeric():
         return Column.titled(
             series.name, values=(series.cast(float) if series.dtype.is_decimal() else series).to_numpy()
         )
     text = series.cast(pl.String)
     if is_stamp(str(text.first())):
-        return Column(series.name, run_on_past_midnight(seconds_of_day(text)), "s", stamped=True)
+        stamps = stamps_at_jumps(text, seconds := seconds_of_day(text))
+        return Column(series.name, run_on_past_midnight(seconds), "s", stamped=True, stamps=stamps)
     return Column.titled(series.name, text=text)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TextIO
 import numpy as np
 from numpy.typing import NDArray
 
+from faultferry.recordings.clock import jumps
 from faultferry.recordings.formats.heading import (
     LINES_SEARCHED,
     TIME_OF_DAY,
@@ -66,13 +67,18 @@ def parse_text(file: TextIO, characters: int) -> Table:
         check_shape(rows := rows + len(frame), width)
         for builder, series in zip(builders, frame, strict=True):
             builder.add(series)
-    return Table([builder.finish() for builder in builders], heading.rate)
+    return Table([builder.finish() for builder in builders], heading.rate, started=heading.started)
 
 
 def seconds_of_day(stamps: "Series") -> NDArray[np.float64]:
-    """Only the time of day is read, so it never matters how the date is written."""
+    """The rate and the gaps come from the time of day alone, so they hold however the date is written."""
     times = stamps.str.extract(f"({TIME_OF_DAY})").str.replace(",", ".", literal=True)
     return np.asarray(times.str.to_time("%H:%M:%S%.f", strict=False, cache=False).to_physical().to_numpy() / 1e9)
+
+
+def stamps_at_jumps(stamps: "Series", seconds: NDArray[np.float64]) -> dict[int, str]:
+    rows = jumps(seconds)
+    return {row: str(stamp) for row, stamp in zip(rows.tolist(), stamps[rows], strict=True)}
 
 
 def run_on_past_midnight(seconds: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -102,7 +108,9 @@ class _ColumnBuilder:
         if self.numeric:
             self._numbers += series.to_numpy().data
         elif self.column.stamped:
-            self._numbers += seconds_of_day(series).data
+            seconds, rows_before = seconds_of_day(series), len(self._numbers) // 8
+            self.column.stamps |= {rows_before + row: text for row, text in stamps_at_jumps(series, seconds).items()}
+            self._numbers += seconds.data
         else:
             self._text.append(series.cast(self._text.dtype))
 

@@ -1,0 +1,146 @@
+"""How each asset stands. Any number of assets takes the same few queries, however long their histories."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, Row, Select, func, literal, select
+from sqlalchemy.orm import Session, aliased
+
+from faultferry.service.tables import RecordingRow, UtcTime
+from faultferry.service.target_schemas import LATEST, SEVERAL, Asset, FleetFilter, LatestDiagnosis
+from faultferry_target.tables import AssetModelRow, AssetRow, DiagnosisRow, PulledRow, SourceRow, TagRow
+
+EVER = literal(datetime(1900, 1, 1, tzinfo=UTC), UtcTime)
+
+
+class Standing(NamedTuple):
+    """Enough of an asset to filter and order by."""
+
+    id: int
+    name: str
+    suspect: int  # how many of the latest recordings are not plainly healthy
+    latest_is_suspect: bool
+    last_recorded_at: datetime | None
+    silent: bool
+    behind: bool
+
+    @property
+    def attention(self) -> bool:
+        return self.suspect >= SEVERAL
+
+    @property
+    def urgency(self) -> tuple[bool, bool, int, bool]:
+        return self.attention, self.latest_is_suspect, self.suspect if self.attention else 0, self.silent
+
+
+def standings(session: Session, wanted: FleetFilter, *conditions: ColumnElement[bool]) -> list[Standing]:
+    """Every asset that passes the filter, in its order."""
+    if wanted.tag:
+        conditions += (AssetRow.tags.any(tag=wanted.tag),)
+    found = sorted(_standings(session, conditions), key=lambda each: each.name)
+    for flag in ("attention", "silent", "behind"):
+        if (value := getattr(wanted, flag)) is not None:
+            found = [each for each in found if getattr(each, flag) == value]
+    return sorted(found, key=lambda each: each.urgency, reverse=True) if wanted.order == "attention" else found
+
+
+def describe(session: Session, chosen: Sequence[Standing]) -> list[Asset]:
+    """An asset that was deleted in the meantime is left out."""
+    ids, connection = [each.id for each in chosen], session.connection()
+    rows = {row.id: row for row in connection.execute(_DETAILS.where(AssetRow.id.in_(ids)))}
+    tags = defaultdict(list)
+    for asset_id, tag in connection.execute(select(TagRow.asset_id, TagRow.tag).where(TagRow.asset_id.in_(ids))):
+        tags[asset_id].append(tag)
+    shown = {number for row in rows.values() for number in (row.latest_id, row.suspect_id) if number}
+    brief = select(*(getattr(DiagnosisRow, field) for field in LatestDiagnosis.model_fields))
+    diagnoses = {
+        row.id: LatestDiagnosis(**row._asdict()) for row in connection.execute(brief.where(DiagnosisRow.id.in_(shown)))
+    }
+    return [_asset(each, rows[each.id], sorted(tags[each.id]), diagnoses) for each in chosen if each.id in rows]
+
+
+def describe_one(session: Session, asset: AssetRow) -> Asset:
+    session.flush()
+    return describe(session, standings(session, FleetFilter(), AssetRow.id == asset.id))[0]
+
+
+def _latest(column: Any, most: int = 1) -> Select[Any]:
+    """Of the diagnoses of the enclosing query's asset, since its part was replaced."""
+    counted = DiagnosisRow.recorded_at >= func.coalesce(AssetRow.replaced_at, EVER)
+    own = select(column).where(DiagnosisRow.asset_id == AssetRow.id, counted).correlate(AssetRow)
+    return own.order_by(DiagnosisRow.recorded_at.desc(), DiagnosisRow.id.desc()).limit(most)
+
+
+def _with_active_model(*columns: Any) -> Select[*tuple[Any, ...]]:
+    is_active = (AssetModelRow.asset_id == AssetRow.id) & (AssetModelRow.number == AssetRow.active_model)
+    return select(*columns).select_from(AssetRow).join(AssetModelRow, is_active).join(AssetModelRow.pulled)
+
+
+_recent = _latest(DiagnosisRow.id, LATEST).add_columns(DiagnosisRow.recorded_at, DiagnosisRow.healthy).subquery()
+_uploaded = (RecordingRow.owner == AssetRow.id) & (RecordingRow.purpose == "learning")
+_later_version, _later_model = aliased(PulledRow), aliased(AssetModelRow)
+
+_STANDINGS = _with_active_model(
+    AssetRow.id,
+    AssetRow.name,
+    AssetRow.created_at,
+    AssetRow.silent_hours,
+    select(func.max(RecordingRow.recorded_at)).where(_uploaded).scalar_subquery(),
+    _latest(DiagnosisRow.recorded_at).scalar_subquery(),
+    _latest(DiagnosisRow.healthy).scalar_subquery(),
+    select(func.count()).where(~_recent.c.healthy).scalar_subquery(),
+    select(_later_version.id)
+    .where(_later_version.source_id == PulledRow.source_id, _later_version.name == PulledRow.name)
+    .where(_later_version.version > PulledRow.version, ~_later_version.withdrawn)
+    .exists(),
+)
+_DETAILS = _with_active_model(
+    *(AssetRow.id, AssetRow.model, AssetRow.active_model, AssetRow.silent_hours, AssetRow.replaced_at),
+    *(AssetModelRow.trusted, PulledRow.withdrawn, PulledRow.version.label("source_version")),
+    SourceRow.name.label("source"),
+    select(func.count()).where(_uploaded).label("recordings"),
+    select(func.max(_later_model.number))
+    .where(_later_model.asset_id == AssetRow.id, _later_model.number > AssetRow.active_model)
+    .where(_later_model.waiting.is_not(None))
+    .label("waiting_model"),
+    _latest(DiagnosisRow.id).label("latest_id"),
+    select(_recent.c.id)
+    .where(~_recent.c.healthy)
+    .order_by(_recent.c.recorded_at.desc(), _recent.c.id.desc())
+    .limit(1)
+    .label("suspect_id"),
+    select(func.count()).select_from(_recent).label("recent"),
+).join(AssetRow.source)
+
+
+def _standings(session: Session, conditions: Sequence[ColumnElement[bool]]) -> list[Standing]:
+    now, found = datetime.now(UTC), []
+    rows = session.connection().execute(_STANDINGS.where(*conditions)).all()
+    for number, name, created_at, hours, uploaded, diagnosed, healthy, suspect, behind in rows:
+        last = max(filter(None, (uploaded, diagnosed)), default=None)
+        silent = now - (last or created_at) > timedelta(hours=hours)
+        found.append(Standing(number, name, suspect, healthy is False, last, silent, behind))
+    return found
+
+
+def _asset(standing: Standing, row: Row[Any], tags: list[str], diagnoses: dict[int, LatestDiagnosis]) -> Asset:
+    reason = None
+    if suspect := diagnoses.get(row.suspect_id):
+        state = "an unfamiliar state" if suspect.unfamiliar else suspect.label
+        if standing.attention:
+            reason = f"{standing.suspect} of the latest {row.recent} recordings are not healthy, most recently {state}."
+        elif standing.latest_is_suspect:
+            reason = f"The latest recording shows {state}."
+    return Asset(
+        **row._asdict(),
+        name=standing.name,
+        tags=tags,
+        behind=standing.behind,
+        latest=diagnoses.get(row.latest_id),
+        last_recorded_at=standing.last_recorded_at,
+        silent=standing.silent,
+        attention=standing.attention,
+        reason=reason,
+    )
