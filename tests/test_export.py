@@ -155,6 +155,14 @@ def test_the_file_describes_itself_and_not_this_machine(adapted, tmp_path):
         assert trace.encode() not in content
 
 
+def test_means_and_spectra_are_taken_in_double_precision(model):
+    """In single precision, onnxruntime calls every long window of a signal with a large offset unfamiliar."""
+    inferred = onnx.shape_inference.infer_shapes(onnx.load_from_string(to_onnx(model))).graph
+    kinds = {value.name: value.type.tensor_type.elem_type for value in inferred.value_info}
+    used = {(node.op_type, kinds[node.input[0]]) for node in inferred.node if node.op_type in ("ReduceMean", "DFT")}
+    assert used == {("ReduceMean", onnx.TensorProto.DOUBLE), ("DFT", onnx.TensorProto.DOUBLE)}
+
+
 def test_threads_get_their_own_models(model, adapted, kept):
     models = [model, adapted, kept]
     alone = [to_onnx(each) for each in models]

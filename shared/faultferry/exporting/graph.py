@@ -48,10 +48,21 @@ def _pooled(signal: Tensor, count: int, reduce: Callable[[Tensor, int], Tensor])
     return torch.stack([reduce(part, -1) for part in parts], -1)
 
 
+def _exact_mean(values: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+    """onnxruntime adds one value at a time, which in single precision loses a small signal on a large offset."""
+    return torch.mean(values.double(), *args, **kwargs).float()
+
+
+def _exact_std_mean(values: Tensor, *args: Any, **kwargs: Any) -> list[Tensor]:
+    return [each.float() for each in torch.std_mean(values.double(), *args, **kwargs)]
+
+
 class _StandIns(TorchFunctionMode):
     """Replaces the calls that the exporter cannot translate, or translates poorly."""
 
     table: ClassVar[dict[Callable[..., Any], Callable[..., Any]]] = {
+        Tensor.mean: _exact_mean,
+        torch.std_mean: _exact_std_mean,
         torch.cdist: _distances,
         nn.functional.adaptive_max_pool1d: lambda signal, count, **_: _pooled(signal, count, torch.amax),
         nn.functional.adaptive_avg_pool2d: lambda row, shape: _pooled(row, shape[1], torch.mean),
