@@ -3,8 +3,6 @@
 import json
 import os
 import re
-import shutil
-import socket
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -14,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from servers import free_ports, program
 from support import wait_for
 
 ROOT = Path(__file__).parents[1]
@@ -24,9 +23,9 @@ CLUSTER = (*BASE, "deploy/compose.cluster.yml")
 @cache
 def configuration(files):
     """As Compose itself validates and merges it."""
-    if not shutil.which("docker-compose"):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("docker-compose is not on PATH")
-    command = ["docker-compose", *(f"--file={file}" for file in files), "config", "--format=json"]
+    if not (compose := program("docker-compose")):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("docker-compose is not installed")
+    command = [compose, *(f"--file={file}" for file in files), "config", "--format=json"]
     return json.loads(subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, check=True).stdout)
 
 
@@ -40,11 +39,7 @@ class Project(ExitStack):
         super().__init__()
         self.services, self.folder, self.running = configuration(files)["services"], folder, {}
         published = [port["target"] for service in self.services.values() for port in service.get("ports", [])]
-        with ExitStack() as held:
-            listeners = [held.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in published]
-            self.ports = {
-                str(port): str(each.getsockname()[1]) for port, each in zip(published, listeners, strict=True)
-            }
+        self.ports = dict(zip(map(str, published), map(str, free_ports(len(published))), strict=True))
 
     def up(self):
         """Start what is not running, in order. Gives the output of each service that runs to an end."""
@@ -96,9 +91,5 @@ class Project(ExitStack):
         if address := re.fullmatch(r"(\w+://(?:\w+@)?)([\w-]+):(\d+)(.*)", value):
             scheme, host, port, path = address.groups()
             assert service["networks"].keys() & self.services[host]["networks"].keys(), f"{name} cannot reach {host}"
-            return f"{scheme}{self.address(host, port)}{path}"
+            return f"{scheme}127.0.0.1:{self.ports[port]}{path}"
         return {"0.0.0.0": "127.0.0.1", **self.ports}.get(value, value)
-
-    def address(self, host, port):
-        assert port == self.services[host]["environment"]["FAULTFERRY_PORT"]
-        return f"127.0.0.1:{self.ports[port]}"
