@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test check format
+.PHONY: setup demo test test-cluster check format
 
 setup: .venv/installed
 
@@ -16,7 +16,10 @@ demo: setup
 	$(BIN)/faultferry demo
 
 test: setup
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+test-cluster: setup
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --cluster
 
 check: setup
 	$(BIN)/ruff check .

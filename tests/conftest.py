@@ -35,7 +35,7 @@ def missing(reason):
 def postgres():
     if not program(Postgres.PROGRAM):
         missing("PostgreSQL is not installed: .ci/run installs it")
-    with Postgres() as server:
+    with Postgres("fsync=off") as server:  # only a power cut would tell
         yield server
 
 

@@ -66,6 +66,9 @@ class _Server:
 class Postgres(_Server):
     PROGRAM, STOP = "initdb", signal.SIGINT
 
+    def __init__(self, *settings):
+        self._settings = [f"--{each}" for each in ("listen_addresses=127.0.0.1", "unix_socket_directories=", *settings)]
+
     def set_up(self):
         self.password, (self.port,) = secrets.token_hex(12), free_ports(1)
         self._bin = Path(program(self.PROGRAM)).resolve().parent
@@ -79,9 +82,7 @@ class Postgres(_Server):
         subprocess.run(command, check=True, capture_output=True, cwd=self.folder, **self._user)
 
     def start(self):
-        self._launch(
-            [self._bin / "postgres", "-D", "data", "-h", "127.0.0.1", "-p", str(self.port), "-k", ""], **self._user
-        )
+        self._launch([self._bin / "postgres", "-D", "data", "-p", str(self.port), *self._settings], **self._user)
 
     def ask(self, statement="SELECT 1"):
         with psycopg.connect(self._url("postgres"), autocommit=True) as connection:

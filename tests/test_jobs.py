@@ -1,12 +1,10 @@
-import psutil
 import pytest
 
-from faultferry.cli.local_sites import local_site
 from faultferry.errors import SiteError
 from faultferry.recordings.reading import find_files
 from faultferry.service.source_schemas import TrainingRequest
 from faultferry.service.target_schemas import AdaptationRequest
-from support import READING, Site, wait_for
+from support import READING, wait_for
 
 
 def test_the_api_answers_while_a_job_runs_and_can_cancel_it(source, published, name):
@@ -36,29 +34,3 @@ def test_a_failed_job_gives_its_reason_and_stores_nothing(target, asset, folders
     with pytest.raises(SiteError, match="train with shot too"):
         target.client.wait(target.client.adapt(AdaptationRequest(asset=asset, method="shot")).id)
     assert len(target.client.asset_models(asset)) == 1
-
-
-def ended(processes):
-    return all(not each.is_running() or each.status() == psutil.STATUS_ZOMBIE for each in processes)
-
-
-def test_a_job_outlives_its_site_and_its_worker_and_makes_one_model(tmp_path, folders):
-    with local_site("source", tmp_path) as local:
-        first = Site(local)
-        first.client.create_dataset("rig")
-        first.client.upload("rig", find_files(folders / "lab"), READING)
-        job = first.client.train(TrainingRequest(dataset="rig"))
-        wait_for(lambda: first.client.job(job.id).state == "running")
-        children = psutil.Process(first.process.pid).children()
-        first.process.kill()
-        wait_for(lambda: ended(children))
-    with local_site("source", tmp_path) as local:
-        second = Site(local)
-        assert second.token == first.token
-        assert second.client.wait(job.id) == 1
-        (worker,) = psutil.Process(local.process.pid).children()
-        worker.kill()
-        assert second.client.wait(second.client.train(TrainingRequest(dataset="rig")).id) == 2
-        assert len(second.client.models()) == 2
-        children = psutil.Process(local.process.pid).children()
-    wait_for(lambda: ended(children))

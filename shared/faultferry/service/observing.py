@@ -9,9 +9,11 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from faultferry.service import logs, metrics
+from faultferry.service.access import CONSOLE
 from faultferry.service.problems import problem_for
 
 ROUTINE = ("/healthz", "/readyz", "/metrics")
+PREFIXES = ("/v1", CONSOLE)  # which the pattern of an included route may lack
 CLIENT_LEFT = 499
 
 log = logging.getLogger(__name__)
@@ -46,10 +48,17 @@ def observe(app: ASGIApp) -> ASGIApp:
 
 
 def _record(scope: Scope, status: int, seconds: float) -> None:
-    # The route's pattern, since a path or a query is the caller's text: it may hold a secret, and has no bound.
-    route = getattr(scope.get("route"), "path", "none")
+    route = _route(scope)
     method = scope["method"] if scope["method"] in HTTPMethod.__members__ else "other"
     metrics.count_request(method, route, status, seconds)
     caller = getattr(scope.get("state", {}).get("caller"), "name", None)
     fields = logs.with_fields(method=method, route=route, status=status, seconds=round(seconds, 4), caller=caller)
     log.log(logging.DEBUG if route in ROUTINE and status == 200 else logging.INFO, "request", extra=fields)
+
+
+def _route(scope: Scope) -> str:
+    """Its pattern, since a path or a query is the caller's text: it may hold a secret, and has no bound."""
+    if (pattern := getattr(scope.get("route"), "path", None)) is None:
+        return "none"
+    prefix = next((each for each in PREFIXES if scope["path"].startswith(each)), "")
+    return prefix + str(pattern).removeprefix(prefix)

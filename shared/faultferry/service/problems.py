@@ -34,7 +34,8 @@ def answer_with_problems(app: FastAPI) -> None:
 
 def problem_for(error: Exception) -> JSONResponse:
     if outage := outage_in(error):
-        log.warning("%s (%s)", outage, root_cause(error))
+        if error.__cause__ or error is not outage:
+            log.warning("%s (%s)", outage, root_cause(error))
         return problem(outage.status, str(outage), {"Retry-After": "5"})
     match error:
         case SiteError():

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -56,6 +57,7 @@ class Worker:
     def __init__(self, site: Site, task: Task, key: str) -> None:
         self._site, self._task, self._key = site, task, key
         self._run: _Run | None = None
+        self.met_cancelled_job = threading.Event()
 
     def run_job(self, key: str) -> None:
         """Returns only once the job has ended. Its model and its end are stored in one transaction."""
@@ -66,6 +68,7 @@ class Worker:
             self._attempt(run)
         except _Ended:
             log.info("The job was cancelled, or had already ended.")
+            self.met_cancelled_job.set()
         finally:
             self._run = None
 

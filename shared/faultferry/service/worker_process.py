@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from functools import partial
 
 from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer
+from sqlalchemy import select
 
 from faultferry.service import leases
 from faultferry.service.database import open_database
@@ -21,6 +22,8 @@ from faultferry.service.outages import outage_in, root_cause
 from faultferry.service.settings import WorkerSettings
 from faultferry.service.site import Site
 from faultferry.service.supervisor import PULSE_SECONDS, READY, STARTING
+from faultferry.service.sweeping import batches
+from faultferry.service.tables import JobRow
 from faultferry.service.worker import APPLICATION, APPLICATION_VERSION, QUEUE, WORKFLOW, Worker, leave
 
 NICENESS = 5  # so that diagnoses come first
@@ -69,10 +72,11 @@ def main() -> None:
         site = Site(order["kind"], settings.home_of(order["kind"]), settings)
         worker = Worker(site, pkgutil.resolve_name(order["task"]), key)
         heartbeat = Heartbeat(site, key)
-        for chore, seconds in ((heartbeat.beat, leases.RENEWAL_SECONDS), (worker.watch, WATCH_SECONDS)):
-            threading.Thread(target=partial(_repeat, chore, seconds), daemon=True).start()
+        _repeat_aside(heartbeat.beat, leases.RENEWAL_SECONDS)
+        _repeat_aside(worker.watch, WATCH_SECONDS)
         _launch(site, worker, key)
     is_ready.set()
+    _repeat_aside(partial(_drop_cancelled_jobs, site, worker), 1)
     _repeat(heartbeat.take_over, 1)
 
 
@@ -99,6 +103,20 @@ def _launch(site: Site, worker: Worker, key: str) -> None:
     DBOS.register_queue(QUEUE, worker_concurrency=1, polling_interval_sec=POLL_SECONDS)
 
 
+def _drop_cancelled_jobs(site: Site, worker: Worker) -> None:
+    """One cancelled job is often followed by its whole batch, which would leave the queue at one a poll."""
+    worker.met_cancelled_job.wait()
+    worker.met_cancelled_job.clear()
+    queued = DBOS.list_workflows(status="ENQUEUED", load_input=False, load_output=False)
+    for keys in batches(workflow.workflow_id for workflow in queued):
+        with site.sessions() as session:
+            cancelled = list(
+                session.scalars(select(JobRow.key).where(JobRow.key.in_(keys), JobRow.state == "cancelled"))
+            )
+        if cancelled:
+            DBOS.cancel_workflows(cancelled)
+
+
 def _pulse(is_ready: threading.Event) -> None:
     """Shows the supervisor that this process is not frozen, and ends it when the supervisor is gone."""
     try:
@@ -107,6 +125,10 @@ def _pulse(is_ready: threading.Event) -> None:
             time.sleep(PULSE_SECONDS)
     finally:
         os._exit(0)
+
+
+def _repeat_aside(chore: Callable[[], None], seconds: float) -> None:
+    threading.Thread(target=_repeat, args=(chore, seconds), daemon=True).start()
 
 
 def _repeat(chore: Callable[[], None], seconds: float) -> None:
@@ -124,7 +146,7 @@ def _repeat(chore: Callable[[], None], seconds: float) -> None:
 
 @contextmanager
 def _fatal_on_failure() -> Iterator[None]:
-    """A worker that is in doubt ends, since recovery from that is what is tested and relied on."""
+    """A worker that is in doubt ends, so that its job starts again in a sound one."""
     try:
         yield
     except BaseException as error:
