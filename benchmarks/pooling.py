@@ -11,6 +11,7 @@ condition but the source's. Each is scored on every class equally, on later wind
 import argparse
 import sys
 from collections import defaultdict
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
@@ -18,38 +19,32 @@ import numpy as np
 
 import faultferry as ff
 
-WINDOWS_AN_ASSET = 100
-SCORED = 4  # healthy assets a fleet that are adapted alone. They are draws from the same few conditions.
+WINDOWS_AN_ASSET, TESTS_A_CLASS = 100, 40
+SCORED = 4  # of the healthy assets, and of the others, since they are draws from the same few conditions
 
 
-def windows_of(task, condition, label, count, rng):
-    """Anywhere in the early part, or in the first half of a recording that has no parts."""
-    stretches = halves(task, condition, label, "early")
+def windows_of(task, condition, label, part, count, rng):
+    """From the early or the late part. A recording that has no parts is halved, so the two never share a sample."""
+    stretches = []
+    for key, samples in task.recordings.items():
+        if key.startswith(f"{condition}/{label}/{part}/"):
+            stretches.append(samples)
+        elif key.startswith(f"{condition}/{label}/whole/"):
+            stretches.append(np.array_split(samples, 2)[part == "late"])
     chosen = (stretches[n] for n in rng.integers(len(stretches), size=count))
     starts = ((x, rng.integers(len(x) - task.window + 1)) for x in chosen)
     return [ff.Recording(x[start : start + task.window], task.rate) for x, start in starts]
 
 
-def halves(task, condition, label, part):
-    found = []
-    for key, samples in task.recordings.items():
-        if key.startswith(f"{condition}/{label}/{part}/"):
-            found.append(samples)
-        elif key.startswith(f"{condition}/{label}/whole/"):
-            found.append(np.array_split(samples, 2)[part == "late"])
-    return found
+def with_room_to_halve(task):
+    """One of FLEA's recordings is under two windows long, so that suite gets a shorter window."""
+    halves = [len(samples) // 2 for key, samples in task.recordings.items() if "/whole/" in key]
+    return replace(task, window=task.window // 2) if min(halves, default=task.window) < task.window else task
 
 
 def test_set(task, condition, rng):
-    """Windows that share no sample with any that was adapted on, and their labels."""
-    windows, truth = [], []
-    for label in task.labels:
-        stretches = halves(task, condition, label, "late")
-        for x in (stretches[n] for n in rng.integers(len(stretches), size=40)):
-            start = rng.integers(len(x) - task.window + 1)
-            windows.append(ff.Recording(x[start : start + task.window], task.rate))
-            truth.append(label)
-    return windows, np.array(truth)
+    windows = [each for label in task.labels for each in windows_of(task, condition, label, "late", TESTS_A_CLASS, rng)]
+    return windows, np.repeat(task.labels, TESTS_A_CLASS)
 
 
 def fleet_of(task, conditions, rng):
@@ -58,7 +53,9 @@ def fleet_of(task, conditions, rng):
     assets, half = [], WINDOWS_AN_ASSET // 2
     for fault in [*faults, *["healthy"] * 9 * len(faults)]:
         condition = conditions[rng.integers(len(conditions))]
-        own = [window for label in ("healthy", fault) for window in windows_of(task, condition, label, half, rng)]
+        own = [
+            window for label in ("healthy", fault) for window in windows_of(task, condition, label, "early", half, rng)
+        ]
         assets.append((condition, fault != "healthy", own))
     return assets
 
@@ -103,7 +100,7 @@ def main():
     scores = defaultdict(lambda: defaultdict(lambda: defaultdict(list)))
     for pack in sorted((arguments.reference / "data").glob("*.npz")):
         tasks = import_module("suites").load_tasks(pack)
-        for task in tasks[:: -(-len(tasks) // arguments.tasks)]:
+        for task in map(with_room_to_halve, tasks[:: -(-len(tasks) // arguments.tasks)]):
             labelled = [ff.Recording(x, task.rate, label=label) for label, x in task.source_recordings()]
             source = ff.train(labelled, window=task.window)
             others = sorted({each.target for each in tasks} - {task.source})

@@ -77,7 +77,9 @@ def diagnose(device, asset, requests, number):
 def fill(client, site, model, lab, arguments):
     """Each asset gets a model file of its own, so that the site cannot hold just one."""
     key = Ed25519PrivateKey.generate()
-    invitation = Invitation(url="http://127.0.0.1", token="unused", public_key=key.public_key().public_bytes_raw().hex())
+    invitation = Invitation(
+        url="http://127.0.0.1", token="unused", public_key=key.public_key().public_bytes_raw().hex()
+    )
     client.add_source("maker", invitation.encode())
     manifest, tensors = model.manifest.model_copy(update={"name": "rig", "version": 1}), model.to_file().tensors
     (carried := site.home / "carried").write_bytes(ModelFile.of(manifest, tensors).signed(key).to_bytes())

@@ -13,6 +13,7 @@ import pytest
 import faultferry as ff
 from faultferry.errors import SiteError
 from faultferry.recordings.reading import find_files
+from faultferry.service.source_schemas import TrainingRequest
 from faultferry.service.target_schemas import BatchRequest
 from faultferry_target.cli import app
 from support import READING, adapt, changed, run
@@ -108,6 +109,31 @@ def test_a_pool_learns_from_all_guards_each_and_outlives_its_members(target, cre
     run(app, "adapt", "--tag", name, "--pool", "--home", target.home)
     assert [each.report.trusted for each in target.client.pools() if each.tag == name] == [True, False]
     assert target.client.asset_model(create("newer"), 2).digest == models["jam"].digest
+
+
+def test_a_new_version_leaves_assets_behind_and_a_withdrawn_pool_model_starts_no_asset(
+    source, target, published, folders, name
+):
+    owner, operator = source.client, target.client
+    operator.add_source(name, owner.invite(name, [name]).invitation)
+
+    def release():
+        version = owner.wait(owner.train(TrainingRequest(dataset=published, model=name)).id)
+        owner.publish(name, version, override="test data")
+        operator.pull(name, name)
+
+    release()
+    operator.create_asset(name, name, tags=[name])
+    operator.upload(name, find_files(folders / "field"), READING)
+    adapt_many(target, tag=name, pool=True)
+    assert operator.assets(tag=name, behind=True) == []
+    release()
+    assert [(each.name, each.source_version) for each in operator.assets(tag=name, behind=True)] == [(name, 1)]
+    assert operator.create_asset(f"{name}-a", name, tags=[name]).active_model == 2
+    owner.withdraw(name, 1)
+    operator.offered(name)
+    new = operator.create_asset(f"{name}-b", name, tags=[name])
+    assert (new.active_model, new.source_version, new.behind) == (1, 2, False)
 
 
 def test_a_period_limits_a_job_and_its_guard(target, asset, folders):

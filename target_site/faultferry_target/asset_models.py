@@ -4,11 +4,12 @@ from fastapi import APIRouter, Response
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from faultferry.errors import SiteError
 from faultferry.exporting import to_onnx
 from faultferry.models.manifest import Manifest
 from faultferry.service import schemas, target_schemas
 from faultferry.service.audit import AuditLog
-from faultferry.service.database import lock_for_writing, one
+from faultferry.service.database import lock_for_writing
 from faultferry.service.dependencies import Audit, Paging, PathNumber, ThisSite, Transaction
 from faultferry_target.assets import find_asset
 from faultferry_target.downloads import FileDownload, saved_as
@@ -22,7 +23,13 @@ def find_asset_model(session: Session, name: str, number: int | None) -> AssetMo
     """By default, the active one."""
     asset = find_asset(session, name)
     query = select(AssetModelRow).filter_by(asset=asset, number=number or asset.active_model)
-    return one(session, query, f'The asset "{name}" has no model {number}. List its models to see their numbers.')
+    if not (row := session.scalar(query)):
+        raise no_such_model(name, number)
+    return row
+
+
+def no_such_model(name: str, number: int | None) -> SiteError:
+    return SiteError(404, f'The asset "{name}" has no model {number}. List its models to see their numbers.')
 
 
 def activate(row: AssetModelRow, audit: AuditLog) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Row, Select, func, literal, select
+from sqlalchemy import ColumnElement, Result, Select, func, literal, select
 from sqlalchemy.orm import Session, aliased
 
 from faultferry.service.tables import RecordingRow, UtcTime
@@ -13,6 +13,7 @@ from faultferry.service.target_schemas import LATEST, SEVERAL, Asset, FleetFilte
 from faultferry_target.tables import AssetModelRow, AssetRow, DiagnosisRow, PulledRow, SourceRow, TagRow
 
 EVER = literal(datetime(1900, 1, 1, tzinfo=UTC), UtcTime)
+Fields = dict[str, Any]
 
 
 class Standing(NamedTuple):
@@ -49,15 +50,13 @@ def standings(session: Session, wanted: FleetFilter, *conditions: ColumnElement[
 def describe(session: Session, chosen: Sequence[Standing]) -> list[Asset]:
     """An asset that was deleted in the meantime is left out."""
     ids, connection = [each.id for each in chosen], session.connection()
-    rows = {row.id: row for row in connection.execute(_DETAILS.where(AssetRow.id.in_(ids)))}
+    rows = {row["id"]: row for row in _as_dicts(connection.execute(_DETAILS.where(AssetRow.id.in_(ids))))}
     tags = defaultdict(list)
     for asset_id, tag in connection.execute(select(TagRow.asset_id, TagRow.tag).where(TagRow.asset_id.in_(ids))):
         tags[asset_id].append(tag)
-    shown = {number for row in rows.values() for number in (row.latest_id, row.suspect_id) if number}
+    shown = {number for row in rows.values() for number in (row["latest_id"], row["suspect_id"]) if number}
     brief = select(*(getattr(DiagnosisRow, field) for field in LatestDiagnosis.model_fields))
-    diagnoses = {
-        row.id: LatestDiagnosis(**row._asdict()) for row in connection.execute(brief.where(DiagnosisRow.id.in_(shown)))
-    }
+    diagnoses = {row["id"]: row for row in _as_dicts(connection.execute(brief.where(DiagnosisRow.id.in_(shown))))}
     return [_asset(each, rows[each.id], sorted(tags[each.id]), diagnoses) for each in chosen if each.id in rows]
 
 
@@ -125,20 +124,27 @@ def _standings(session: Session, conditions: Sequence[ColumnElement[bool]]) -> l
     return found
 
 
-def _asset(standing: Standing, row: Row[Any], tags: list[str], diagnoses: dict[int, LatestDiagnosis]) -> Asset:
+def _as_dicts(result: Result[*tuple[Any, ...]]) -> list[Fields]:
+    """Far quicker to read than rows."""
+    names = list(result.keys())
+    return [dict(zip(names, row, strict=True)) for row in result.all()]
+
+
+def _asset(standing: Standing, row: Fields, tags: list[str], diagnoses: dict[int, Fields]) -> Asset:
     reason = None
-    if suspect := diagnoses.get(row.suspect_id):
-        state = "an unfamiliar state" if suspect.unfamiliar else suspect.label
+    if suspect := diagnoses.get(row["suspect_id"]):
+        state = "an unfamiliar state" if suspect["unfamiliar"] else suspect["label"]
         if standing.attention:
-            reason = f"{standing.suspect} of the latest {row.recent} recordings are not healthy, most recently {state}."
+            share = f"{standing.suspect} of the latest {row['recent']} recordings"
+            reason = f"{share} are not healthy, most recently {state}."
         elif standing.latest_is_suspect:
             reason = f"The latest recording shows {state}."
     return Asset(
-        **row._asdict(),
+        **row,
         name=standing.name,
         tags=tags,
         behind=standing.behind,
-        latest=diagnoses.get(row.latest_id),
+        latest=diagnoses.get(row["latest_id"]),
         last_recorded_at=standing.last_recorded_at,
         silent=standing.silent,
         attention=standing.attention,

@@ -13,15 +13,13 @@ from faultferry_target.tables import DiagnosisRow
 CLOCK_SKEW = timedelta(minutes=5)
 
 
-def settle_times(recordings: Sequence[Recording], notes: list[str]) -> list[datetime]:
+def settle_times(recordings: Sequence[Recording], notes: list[str]) -> None:
     """Give each recording a time no later than now. One dated ahead would stay the latest, and hide later faults."""
     now = datetime.now(UTC)
     if ahead := [each.name for each in recordings if each.recorded_at and each.recorded_at > now + CLOCK_SKEW]:
         notes.append(f"Dated in the future, and taken as recorded now: {listed(ahead)}. Check the clock and time zone.")
-    times = [min(each.recorded_at or now, now) for each in recordings]
-    for recording, time in zip(recordings, times, strict=True):
-        recording.recorded_at = time
-    return times
+    for recording in recordings:
+        recording.recorded_at = min(recording.recorded_at or now, now)
 
 
 def within(

@@ -16,9 +16,9 @@ Wait = Annotated[bool, Option(help="Follow the job to its end. It goes on at the
 
 def add_shared_commands(app: Typer, client: type[Client]) -> None:
     @command(app, site=client)
-    def jobs(site: Client) -> list[Job]:
+    def jobs(site: Client, batch: Annotated[str | None, Option(help="Only this batch's.")] = None) -> list[Job]:
         """List the jobs."""
-        return site.jobs()
+        return site.jobs(batch)
 
     @command(app, site=client)
     def watch(site: Client, job_id: str) -> Job:

@@ -68,6 +68,11 @@ def _report(report: Report) -> str:
     )
 
 
+@in_words.register
+def _asset(asset: target_schemas.Asset) -> str:
+    return _pairs(_asset_row(asset) | {"silent_hours": asset.silent_hours, "replaced_at": asset.replaced_at})
+
+
 def _if_any(title: str, items: list[str]) -> list[str]:
     return [f"{title}: {_text(items)}"] if items else []
 

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta, tzinfo
 from pathlib import PurePosixPath
 
 from faultferry.recordings.finding import RecordingFile
-from faultferry.recordings.times import in_zone, parse_time, time_in_name
+from faultferry.recordings.times import EARLIEST_UNIX_TIME, in_zone, parse_time, time_in_name
 
 
 def times_of(
@@ -20,10 +20,16 @@ def times_of(
         known = {0.0: given}
     elif not (known := {second: found for second, text in stamps.items() if (found := parse_time(text))}):
         named = time_in_name(PurePosixPath(file.name).name)
-        known = {0.0: named} if named else {last_begin: datetime.fromtimestamp(file.path.stat().st_mtime, UTC)}
+        known = {0.0: named} if named else {last_begin: _last_written(file)}
     seconds = sorted(known)
     nearest = (seconds[max(bisect_right(seconds, begin) - 1, 0)] for begin in begins)
     return [
         in_zone(known[second], zone) + timedelta(seconds=begin - second)
         for begin, second in zip(begins, nearest, strict=True)
     ]
+
+
+def _last_written(file: RecordingFile) -> datetime:
+    """Devices with no clock, and some archivers, date every file in 1970 or 1980."""
+    seconds = file.path.stat().st_mtime
+    return datetime.fromtimestamp(seconds, UTC) if seconds > EARLIEST_UNIX_TIME else datetime.now(UTC)

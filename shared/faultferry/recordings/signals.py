@@ -118,10 +118,10 @@ def _stamps(choice: Choice, clock: Clock) -> dict[int, str]:
     dates = next((text for text in texts if parse_time(str(text[0]))), None)
     for column in (column for column, role in choice.left_out.items() if role == TIME):
         if not column.stamped:
-            unit = seconds_in(column.unit or time_unit_in(str(column.name))) or 1
-            if unix_stamp(float(column.values[0]) * unit):
+            unit = seconds_in(column.unit or time_unit_in(str(column.name)))
+            if unix_stamp(float(column.values[0]), unit):
                 rows = clock.starts[:MAX_STRETCHES].tolist()
-                return {row: unix_stamp(float(column.values[row]) * unit) for row in rows}
+                return {row: unix_stamp(float(column.values[row]), unit) for row in rows}
         elif not re.match(TIME_OF_DAY, column.stamps.get(0, "")):
             return column.stamps
         elif dates is not None:

@@ -38,10 +38,12 @@ def time_in_name(file_name: str) -> datetime | None:
     return _time_of(_IN_NAME.search(file_name))
 
 
-def unix_stamp(seconds: float) -> str:
-    """A time column's value as a date, if it can be seconds since 1970."""
-    is_date = EARLIEST_UNIX_TIME < seconds < (datetime.now(UTC) + timedelta(days=1)).timestamp()
-    return datetime.fromtimestamp(seconds, UTC).isoformat() if is_date else ""
+def unix_stamp(count: float, unit: float | None) -> str:
+    """A time column's value as a date, if it can count from 1970. With no unit, in seconds, its size shows which."""
+    latest = (datetime.now(UTC) + timedelta(days=1)).timestamp()
+    readings = [count * unit] if unit else [count / 1000**n for n in range(4)]
+    seconds = next((each for each in readings if EARLIEST_UNIX_TIME < each < latest), None)
+    return datetime.fromtimestamp(seconds, UTC).isoformat() if seconds else ""
 
 
 def in_zone(time: datetime, zone: tzinfo | None = None) -> datetime:

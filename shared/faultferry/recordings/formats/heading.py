@@ -141,13 +141,16 @@ def _places_of_values(row: Row) -> frozenset[int]:
 
 def _first_row_of_values(rows: dict[int, Row]) -> int:
     """Preambles hold numbers too, but not in all of the table's columns for three rows running."""
-    lines, places = list(rows), [_places_of_values(row) for row in rows.values()]
-    last = [found for found in places if found][-20:]
+    lines = list(rows)
+    last = list(islice(filter(None, map(_places_of_values, reversed(rows.values()))), 20))[::-1]
     if not last:
         raise NoTableError
     usual = max(last, key=lambda found: last.count(found) * len(found))
-    full = [usual <= found for found in places]
-    first = next((n for n in range(len(full)) if all(full[n : n + 3])), full.index(True))
+
+    def are_full(start: int, count: int) -> bool:
+        return all(usual <= _places_of_values(rows[line]) for line in lines[start : start + count])
+
+    first = next(n for count in (3, 1) for n in range(len(lines)) if are_full(n, count))
     # The first rows may have holes in them.
     while first and _may_hold_values(rows[lines[first - 1]], usual):
         first -= 1
