@@ -6,6 +6,7 @@ The suites have one machine under several conditions, so an asset here is a draw
 has ten assets for each fault: nine that were always healthy, and one that has had that fault for half of its windows.
 The assets of an "alike" fleet are all under the target's condition. Those of a "mixed" one are spread over every
 condition but the source's. Each is scored on every class equally, on later windows of its own condition.
+"If trusted" keeps the source model otherwise, as a site does. A false alarm is a healthy window not plainly cleared.
 """
 
 import argparse
@@ -82,8 +83,9 @@ def measure(task, source, conditions, rng):
             before = grade(source, tests[condition])
             graded = {"not adapted": before}
             for way, model in {"each alone": ff.adapt(source, own), "pooled": pooled}.items():
-                graded[way] = grade(model, tests[condition]) | {"trusted": model.report.trusted}
-                graded[f"{way}, if trusted"] = graded[way] if model.report.trusted else before | {"trusted": 0}
+                after = grade(model, tests[condition])
+                graded[way] = after | {"trusted": model.report.trusted}
+                graded[f"{way}, if trusted"] = after if model.report.trusted else before
             for way, figures in graded.items():
                 for figure, value in figures.items():
                     rows[way][figure] += 100 * value * share / len(scored)

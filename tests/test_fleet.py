@@ -115,19 +115,16 @@ def test_a_new_version_leaves_assets_behind_and_a_withdrawn_pool_model_starts_no
     source, target, published, folders, name
 ):
     owner, operator = source.client, target.client
-    operator.add_source(name, owner.invite(name, [name]).invitation)
-
-    def release():
+    for _ in range(2):
         version = owner.wait(owner.train(TrainingRequest(dataset=published, model=name)).id)
         owner.publish(name, version, override="test data")
-        operator.pull(name, name)
-
-    release()
+    operator.add_source(name, owner.invite(name, [name]).invitation)
+    operator.pull(name, name, 1)
     operator.create_asset(name, name, tags=[name])
     operator.upload(name, find_files(folders / "field"), READING)
     adapt_many(target, tag=name, pool=True)
     assert operator.assets(tag=name, behind=True) == []
-    release()
+    operator.pull(name, name, 2)
     assert [(each.name, each.source_version) for each in operator.assets(tag=name, behind=True)] == [(name, 1)]
     assert operator.create_asset(f"{name}-a", name, tags=[name]).active_model == 2
     owner.withdraw(name, 1)
