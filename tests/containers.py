@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+import time
 from contextlib import ExitStack
 from functools import cache
 from graphlib import TopologicalSorter
@@ -56,7 +57,7 @@ class Project(ExitStack):
                 elif name not in self.running:
                     self.start(name)
             for name in self.running.keys() & names:
-                wait_for(lambda name=name: self.is_healthy(name), 120)
+                wait_for(lambda name=name: self.is_healthy(name) or time.sleep(0.5), 120)  # each check is a process
             order.done(*names)
         return outputs
 
