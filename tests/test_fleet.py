@@ -9,13 +9,19 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pytest
+from sqlalchemy import event
 
 import faultferry as ff
 from faultferry.errors import SiteError
 from faultferry.recordings.reading import find_files
+from faultferry.service.database import migrate
+from faultferry.service.site import Site
 from faultferry.service.source_schemas import TrainingRequest
 from faultferry.service.target_schemas import BatchRequest
+from faultferry_target.app import MIGRATIONS
+from faultferry_target.assets import FleetPage, list_assets
 from faultferry_target.cli import app
+from faultferry_target.tables import AssetModelRow, AssetRow, PulledRow, SourceRow
 from support import READING, adapt, changed, run
 
 NOW = datetime.now(UTC).replace(microsecond=0)
@@ -112,11 +118,11 @@ def test_a_pool_learns_from_all_guards_each_and_outlives_its_members(target, cre
 
 
 def test_a_new_version_leaves_assets_behind_and_a_withdrawn_pool_model_starts_no_asset(
-    source, target, published, folders, name
+    source, target, published, folders, name, tmp_path
 ):
     owner, operator = source.client, target.client
-    for _ in range(2):
-        version = owner.wait(owner.train(TrainingRequest(dataset=published, model=name)).id)
+    for window in (256, 128):
+        version = owner.wait(owner.train(TrainingRequest(dataset=published, model=name, window=window)).id)
         owner.publish(name, version, override="test data")
     operator.add_source(name, owner.invite(name, [name]).invitation)
     operator.pull(name, name, 1)
@@ -126,7 +132,13 @@ def test_a_new_version_leaves_assets_behind_and_a_withdrawn_pool_model_starts_no
     assert operator.assets(tag=name, behind=True) == []
     operator.pull(name, name, 2)
     assert [(each.name, each.source_version) for each in operator.assets(tag=name, behind=True)] == [(name, 1)]
-    assert operator.create_asset(f"{name}-a", name, tags=[name]).active_model == 2
+    short = f"{name}-a"
+    assert operator.create_asset(short, name, tags=[name]).active_model == 2
+    (tmp_path / "short.csv").write_text("\n".join(find_files(folders / "field")[0].path.read_text().splitlines()[:200]))
+    operator.upload(short, find_files(tmp_path), READING)  # long enough for version 2 alone
+    assert not adapt_many(target, tag=name, pool=True, version=1).failures
+    assert operator.asset_model(name, 3).active
+    assert "shorter than a window" in operator.asset_model(short, 3).waiting
     owner.withdraw(name, 1)
     operator.offered(name)
     new = operator.create_asset(f"{name}-b", name, tags=[name])
@@ -172,6 +184,22 @@ def test_the_listing_marks_and_orders_by_the_time_of_recording(target, create, s
     assert ([each["name"] for each in page["items"]], page["next_offset"]) == ([once, quiet], 3)
     run(app, "change-asset", quiet, "--silent-hours", 48, "--tag", "x", "--untag", name, "--home", target.home)
     assert (target.client.asset(quiet).silent, target.client.asset(quiet).tags) == (False, ["x"])
+
+
+def test_the_listing_takes_as_many_queries_for_many_assets_as_for_one(tmp_path):
+    site, queries = Site("target", tmp_path), []
+    migrate(site.engine, MIGRATIONS)
+    source = SourceRow(name="maker", url="", token="", public_key="")
+    pulled = PulledRow(source=source, name="rig", version=1, digest="", size=0, manifest="")
+    with site.sessions.begin() as session:
+        for number in range(20):
+            asset = AssetRow(name=f"a{number}", source=source, model="rig", active_model=1)
+            session.add(AssetModelRow(asset=asset, pulled=pulled, number=1, digest="", manifest=""))
+    event.listen(site.engine, "before_cursor_execute", lambda *_: queries.append(limit))
+    for limit in (1, 20):
+        with site.sessions() as session:
+            assert len(list_assets(session, FleetPage(limit=limit)).items) == limit
+    assert queries.count(1) == queries.count(20) > 0
 
 
 def test_a_recording_dated_in_the_future_cannot_hide_later_faults(target, asset, send):
