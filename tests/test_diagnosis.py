@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import faultferry as ff
+from faultferry.models.front_end import SpectralViews
 from faultferry.models.timeline import lasting
 from support import changed
 
@@ -90,3 +91,10 @@ def test_a_late_change_decides_where_no_class_is_marked_healthy(lab):
     model = ff.train([recording.with_label(recording.label.replace("healthy", "fine")) for recording in lab])
     assert "--healthy" in model.manifest.held_out.warnings()[0]
     assert model.predict(changed(lab[0], np.concatenate([lab[0].samples, lab[1].samples[:600]])))[0].label == "jam"
+
+
+@given(st.floats(-1e6, 1e6, width=32), st.integers(32, 700))
+def test_a_steady_channel_has_the_same_spectra_at_any_level(level, size):
+    views = SpectralViews(size)
+    steady, silent = views(torch.tensor([level, 0.0])[:, None, None].repeat(1, 1, size))[..., : -views.sizes[-1]]
+    assert torch.equal(steady, silent)

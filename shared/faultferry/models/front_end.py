@@ -20,7 +20,8 @@ class SpectralViews(nn.Module):
         self.sizes = [fine_bins, fine_bins, coarse_bins, coarse_bins, 4, 1 + len(QUANTILES)]
 
     def forward(self, windows: Tensor) -> Tensor:
-        mean = windows.mean(-1, keepdim=True)
+        # Rounding can put the mean of a steady channel beside its value, and that error would be scaled up as signal.
+        mean = windows.mean(-1, keepdim=True).clamp(windows.amin(-1, keepdim=True), windows.amax(-1, keepdim=True))
         centred = windows - mean
         deviation = centred.square().mean(-1, keepdim=True).sqrt() + 1e-12
         unit, gain = centred / deviation, 2 * deviation.log()
