@@ -8,6 +8,7 @@ from faultferry.service.access import Permissions
 from faultferry.service.app import create_app
 from faultferry.service.site import Site
 from faultferry_source import datasets, models, partners, training
+from faultferry_source.console.app import with_console
 from faultferry_source.signing import ensure_signing_key, sign_published_versions
 
 MIGRATIONS = Path(__file__).parent / "migrations"
@@ -34,4 +35,4 @@ def build_app(site: Site) -> FastAPI:
     ensure_signing_key(site)
     sign_published_versions(site)
     routers = [datasets.router, models.router, partners.router, training.router]
-    return create_app(site, routers, PERMISSIONS, "faultferry_source.task:train_version")
+    return with_console(create_app(site, routers, PERMISSIONS, "faultferry_source.task:train_version"))

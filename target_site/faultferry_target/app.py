@@ -19,6 +19,7 @@ from faultferry_target import (
     pulled,
     sources,
 )
+from faultferry_target.console.app import with_console
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 DIAGNOSE = "POST /v1/assets/*/diagnose(/samples)?"
@@ -44,4 +45,5 @@ PERMISSIONS: Permissions = {
 
 def build_app(site: Site) -> FastAPI:
     parts = [sources, pulled, assets, asset_recordings, asset_models, diagnosis, history, adaptation, batches, pools]
-    return create_app(site, [part.router for part in parts], PERMISSIONS, "faultferry_target.task:adapt_asset")
+    app = create_app(site, [part.router for part in parts], PERMISSIONS, "faultferry_target.task:adapt_asset")
+    return with_console(app)

@@ -10,7 +10,8 @@ from typing import Annotated
 from pydantic import ValidationError
 from typer import Option
 
-from faultferry.cli.local_sites import local_site
+from faultferry.cli.demo_fleet import add_simulated_fleet
+from faultferry.cli.local_sites import LocalSite, local_site
 from faultferry.cli.story import DemoData, tell_story
 from faultferry.errors import OptionError
 from faultferry.options import TrainOptions
@@ -30,7 +31,7 @@ def demo(
     options: TrainOptions,
     source: Annotated[Path | None, Option(help="Your labelled recordings, as <label>/<files>.")] = None,
     target: Annotated[Path | None, Option(help="Your target recordings. Labels are used only to score.")] = None,
-    keep_running: Annotated[bool, Option("--keep-running", help="Leave the sites up until Ctrl-C.")] = False,
+    keep_running: Annotated[bool, Option("--keep-running", help="Leave the sites and their consoles up.")] = False,
     source_site: Annotated[
         tuple[str, Path] | None, Option(metavar="URL TOKEN_FILE", help="Use a running site.")
     ] = None,
@@ -52,13 +53,21 @@ def demo(
             site.wait_until_listening()
         owner = stack.enter_context(SourceClient.connect(_connection(source_site, folder / "source")))
         operator = stack.enter_context(TargetClient.connect(_connection(target_site, folder / "target")))
-        tell_story(owner, operator, data, options, "a demo on one machine" if len(started) == 2 else None)
+        name = tell_story(owner, operator, data, options, "a demo on one machine" if len(started) == 2 else None)
+        if keep_running and not (source or target_site):
+            add_simulated_fleet(operator, name, FIELD, folder / "fleet", options.seed)
         if keep_running and started:
-            print("\nThe sites stay up until Ctrl-C, which also deletes their homes.")
-            for site in started:
-                address = (site.home / ADDRESS_FILE).read_text()
-                print(f"  {address}/docs  faultferry-{site.kind} models --home {site.home}", flush=True)
+            _say_where(started)
             started[0].process.wait()
+
+
+def _say_where(sites: list[LocalSite]) -> None:
+    for site in sites:
+        address = (site.home / ADDRESS_FILE).read_text()
+        print(f"\nThe {'owner' if site.kind == 'source' else 'operator'}'s console: {address}/console/")
+        print(f"  To sign in, paste the token from:  cat {site.home / TOKEN_FILE}")
+        print(f"  REST is at {address}/docs, and commands take --home {site.home}")
+    print("\nThe sites stay up until Ctrl-C, which also deletes their homes.", flush=True)
 
 
 def _connection(running: tuple[str, Path] | None, home: Path) -> Connection:
@@ -89,6 +98,6 @@ def _simulated_data(folder: Path, seed: int) -> DemoData:
     for number, (part, condition) in enumerate({"lab": LAB, "field": FIELD, "later": FIELD}.items()):
         states = simulator.STATES * (32 if part == "lab" else 6)  # a model from fewer fails its membership audit
         simulator.save(simulator.simulate(condition, states, seed=3 * seed + number), folder / part)
-        parts.append(find_files(folder / part))
+        parts.append(find_files(folder / part, part))
     lab, field, later = parts
     return DemoData(description, "new simulated recordings", lab, field, later, ReadOptions(rate=simulator.RATE))

@@ -27,8 +27,8 @@ class DemoData:
 
 def tell_story(
     owner: SourceClient, operator: TargetClient, data: DemoData, options: TrainOptions, override: str | None
-) -> None:
-    """`override` is the reason to publish a model that fails its membership audit, if there is one."""
+) -> str:
+    """Gives the name of all that it made. `override` is a reason to publish a model that fails its membership audit."""
     name = f"demo-{secrets.token_hex(2)}"  # sites that stay up can run the story again
     print(data.description)
 
@@ -61,6 +61,7 @@ def tell_story(
     print(f"Diagnoses of {data.test_description}, whose labels the target site never saw:")
     for moment, model in {"before adapting": 1, "after adapting ": number}.items():
         print(f"  {moment}  {_score(_diagnose_windows(operator, name, model, data), pulled)}")
+    return name
 
 
 def _say(result: object) -> None:

@@ -1,10 +1,13 @@
 """Figures as SVG text, for a report or a web page. They take plain values, and need no torch."""
 
+import base64
 import io
+import itertools
+import re
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
-from typing import ParamSpec
+from typing import Any, ParamSpec
 
 import matplotlib
 import numpy as np
@@ -15,21 +18,42 @@ from faultferry.evaluation.results import FeatureMap
 
 Arguments = ParamSpec("Arguments")
 _LOCK = threading.Lock()  # matplotlib's settings are global
+_STYLE: dict[Any, Any] = {
+    "text.parse_math": False,  # users' names are not formulas
+    "svg.fonttype": "none",  # and the browser has the fonts for them
+    "font.size": 9,
+    "font.sans-serif": ["Arial", "Liberation Sans", "DejaVu Sans"],
+    "axes.edgecolor": "#8793a0",
+    "xtick.color": "#55616e",
+    "ytick.color": "#55616e",
+}
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+COLOURS = ("#0072b2", "#d55e00", "#6a3d9a", "#cc79a7", "#e69f00", "#56b4e9", "#555555")  # no green: it means well
+SHAPES = "os^DvP*X<>"
 
 
-def _as_svg(draw: Callable[Arguments, Figure]) -> Callable[Arguments, str]:
+def as_svg(draw: Callable[Arguments, Figure]) -> Callable[Arguments, str]:
     @wraps(draw)
     def drawn(*arguments: Arguments.args, **options: Arguments.kwargs) -> str:
-        # Users' names are not formulas, and the browser has the fonts for them.
-        with _LOCK, matplotlib.rc_context({"text.parse_math": False, "svg.fonttype": "none", "font.size": 9}):
+        with _LOCK, matplotlib.rc_context(_STYLE):
             svg = io.StringIO()
             draw(*arguments, **options).savefig(svg, format="svg", bbox_inches="tight", metadata={"Date": None})
-            return svg.getvalue()
+            return _NOT_XML.sub("?", svg.getvalue())
 
     return drawn
 
 
-@_as_svg
+def as_data_url(svg: str) -> str:
+    """For a page that must need no file beside it."""
+    return f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
+
+
+def styles_of(classes: Sequence[str]) -> dict[str, tuple[str, str]]:
+    """A colour and a shape for each class, so that neither has to tell them apart alone."""
+    return dict(zip(classes, zip(itertools.cycle(COLOURS), itertools.cycle(SHAPES), strict=False), strict=False))
+
+
+@as_svg
 def accuracy_chart(before: Mapping[str, float], after: Mapping[str, Sequence[float]]) -> Figure:
     """By method: a bar for the mean after adapting, a dot for each run, and a stroke for the mean before."""
     figure = Figure((7, 0.7 + 0.27 * len(after)))
@@ -44,7 +68,7 @@ def accuracy_chart(before: Mapping[str, float], after: Mapping[str, Sequence[flo
     return figure
 
 
-@_as_svg
+@as_svg
 def confusion_matrices(classes: Sequence[str], counts: Mapping[str, ArrayLike]) -> Figure:
     """A panel for each title, with each true class's windows shared out in percent."""
     side = 1.6 + 0.2 * len(classes)
@@ -63,20 +87,20 @@ def confusion_matrices(classes: Sequence[str], counts: Mapping[str, ArrayLike]) 
     return figure
 
 
-@_as_svg
+@as_svg
 def feature_maps(classes: Sequence[str], maps: Mapping[str, FeatureMap]) -> Figure:
-    """A panel for each title, with a colour for each class and a shape for each domain."""
-    figure = Figure((3 * len(maps), 2.9))
-    palette = (
-        matplotlib.colormaps["tab10"] if len(classes) <= 10 else matplotlib.colormaps["turbo"].resampled(len(classes))
-    )
-    colours = {label: palette(number) for number, label in enumerate(classes)}
+    """A panel for each title. The source's windows are hollow, and the target's are filled."""
+    figure, styles = Figure((0.6 + 3 * len(maps), 3)), styles_of(classes)
     for axes, (title, found) in zip(figure.subplots(1, len(maps), squeeze=False)[0], maps.items(), strict=True):
-        points, shades, count = np.array(found.points), [colours[label] for label in found.labels], found.sources
-        axes.scatter(*points[:count].T, s=26, facecolors="none", edgecolors=shades[:count], linewidths=0.7)
-        axes.scatter(*points[count:].T, s=14, c=shades[count:], marker="x", linewidths=0.9)
+        points, labels, count = np.array(found.points), np.array(found.labels), found.sources
+        for label, (colour, shape) in styles.items():
+            source, target = points[:count][labels[:count] == label], points[count:][labels[count:] == label]
+            axes.plot(*source.T, shape, color=colour, markersize=6, markerfacecolor="none", markeredgewidth=0.6)
+            axes.plot(*target.T, shape, color=colour, markersize=3.5)
         axes.set(title=title, xticks=[], yticks=[])
-    keys = [("o", "grey", "none"), ("x", "grey", "none"), *(("s", colour, colour) for colour in colours.values())]
-    handles = [axes.plot([], [], marker, color=colour, markerfacecolor=fill)[0] for marker, colour, fill in keys]
-    axes.legend(handles, ["source", "target", *classes], loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
+    keys = [(label, shape, colour, colour) for label, (colour, shape) in styles.items()]
+    if any(found.sources for found in maps.values()):
+        keys += [("source", "o", "grey", "none"), ("target", "o", "grey", "grey")]
+    handles = [axes.plot([], [], shape, color=colour, markerfacecolor=fill)[0] for _, shape, colour, fill in keys]
+    axes.legend(handles, [key[0] for key in keys], loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
     return figure

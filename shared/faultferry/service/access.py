@@ -1,7 +1,6 @@
 """Who may call what. As middleware this covers every route, and refuses before the body is read."""
 
 import re
-from collections.abc import Awaitable, Callable
 from functools import cache
 
 from fastapi import Request, Response
@@ -40,11 +39,6 @@ def require_access(app: ASGIApp) -> ASGIApp:
         await (refusal or app)(scope, receive, send)
 
     return guarded
-
-
-async def check_access(request: Request, proceed: Callable[[Request], Awaitable[Response]]) -> Response:
-    """Slower than `app.add_middleware(require_access)`, which replaces it."""
-    return await _refusal(request) or await proceed(request)
 
 
 async def _refusal(request: Request) -> Response | None:

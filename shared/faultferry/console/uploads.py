@@ -1,0 +1,90 @@
+"""Files and folders that were dropped on a page, as the form that a REST function takes."""
+
+import json
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path, PurePosixPath
+from typing import TypeVar
+
+from fastapi import UploadFile
+from starlette.datastructures import UploadFile as Part
+
+from faultferry.console.failures import FieldsError
+from faultferry.console.rendering import counted
+from faultferry.console.visits import Visit
+from faultferry.recordings.finding import RecordingFile, find_files
+from faultferry.recordings.notes import collecting_into
+from faultferry.service import schemas
+from faultferry.service.uploads import FilesForm
+
+Files = TypeVar("Files", bound=FilesForm)
+
+LONGEST_NAME = 600
+
+
+@contextmanager
+def dropped(visit: Visit, kind: type[Files], *, labelled: bool = False) -> Iterator[Files]:
+    """A folder is understood as the command line understands it. Its subfolders are labels only if `labelled`."""
+    uploads = [each for each in visit.form.getlist("files") if not isinstance(each, str) and each.filename]
+    if not uploads:
+        raise FieldsError({"files": "Choose some files or a folder, or drop them here."})
+    times = visit.form.getlist("modified_at")  # which the script adds, to date the files that state no time
+    modified = dict(zip(uploads, times, strict=False))
+    with ExitStack() as stack, collecting_into(notes := list[str]()):
+        if any("/" in str(upload.filename) for upload in uploads):
+            found = _find(uploads, Path(stack.enter_context(tempfile.TemporaryDirectory())).resolve())
+        else:
+            found = [(RecordingFile(Path(), str(upload.filename)), upload) for upload in uploads]
+        unread, files, facts = set(uploads), [], []
+        for file, upload in found:
+            # A manifest may list one file many times.
+            content = upload.file if upload in unread else stack.enter_context(file.path.open("rb"))
+            unread.discard(upload)
+            files.append(UploadFile(content, filename=file.name))
+            facts.append(
+                json.dumps(file.excerpt.model_dump(mode="json") | {"modified_at": modified.get(upload)}, default=str)
+            )
+        given: dict[str, object] = {"files": files, "excerpt": facts}
+        if labelled and not str(visit.form.get("label", "")).strip():
+            given["label"] = [file.label for file, _ in found]
+        form = visit.body(kind, **given)
+        form.notes.extend(notes)
+        yield form
+
+
+def stored(upload: schemas.Upload) -> list[str]:
+    again = f" Passed over {upload.already_stored:,} already stored." if upload.already_stored else ""
+    return [f"Stored {counted(len(upload.added), 'recording')}.{again}", *upload.notes]
+
+
+def _find(uploads: list[Part], folder: Path) -> list[tuple[RecordingFile, Part]]:
+    """Finding recordings takes only their names, so the copies stay empty unless there is a manifest to follow."""
+    has_manifest = any(PurePosixPath(str(upload.filename)).stem.lower() == "manifest" for upload in uploads)
+    by_path = {_lay_out(upload, folder, empty=not has_manifest): upload for upload in uploads}
+    first, *others = folder.iterdir()
+    found = find_files(folder, "upload") if others else find_files(first, first.name)
+    if any(file.path.resolve() not in by_path for file in found):  # or an upload could read the site's own files
+        raise FieldsError({"files": "The manifest names a file outside its folder. Put them in one folder."})
+    return [(file, by_path[file.path.resolve()]) for file in found]
+
+
+def _lay_out(upload: Part, folder: Path, *, empty: bool) -> Path:
+    name = str(upload.filename)
+    parts = re.split(r"[/\\]", name)
+    unusable = FieldsError({"files": f'The name "{name}" is repeated, or cannot be a path. Rename that file.'})
+    fits = len(name) <= LONGEST_NAME and all(len(part.encode()) < 256 for part in parts)
+    if not fits or "\0" in name or {"", ".", ".."} & set(parts):
+        raise unusable
+    path = folder.joinpath(*parts)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("xb") as file:
+            if not empty:
+                shutil.copyfileobj(upload.file, file)
+                upload.file.seek(0)
+    except (FileExistsError, NotADirectoryError):
+        raise unusable from None
+    return path

@@ -1,0 +1,69 @@
+"""The fleet, and adding, changing and deleting its assets."""
+
+from typing import Literal
+
+from fastapi import Response
+from sqlalchemy import select
+
+from faultferry.console.pages import Pages
+from faultferry.console.visits import Visit
+from faultferry.service.schemas import Name
+from faultferry.service.target_schemas import AssetChanges, FleetFilter, NewAsset
+from faultferry_target import assets as rest
+from faultferry_target.fleet import standings
+from faultferry_target.tables import PulledRow, SourceRow, TagRow
+
+FLAGS = ("attention", "silent", "behind")
+
+pages = Pages()
+
+
+@pages.get("/assets")
+def fleet(
+    visit: Visit, only: Literal["attention", "silent", "behind"] | None = None, tag: Name | None = None
+) -> Response:
+    wanted = rest.FleetPage.model_validate(
+        dict(visit.paging, tag=tag, order="attention") | ({only: True} if only else {})
+    )
+    everyone = standings(visit.session, FleetFilter(tag=tag))
+    models = select(SourceRow.name, PulledRow.name).join(PulledRow.source).distinct().order_by(PulledRow.name)
+    return visit.show(
+        "fleet.html",
+        assets=rest.list_assets(visit.session, wanted),
+        counts={None: len(everyone)} | {flag: sum(getattr(each, flag) for each in everyone) for flag in FLAGS},
+        only=only,
+        tag=tag,
+        tags=visit.session.scalars(select(TagRow.tag).distinct().order_by(TagRow.tag)).all(),
+        models={f"{source}/{name}": f"{name}, from {source}" for source, name in visit.session.execute(models)},
+        options=NewAsset.model_fields,
+    )
+
+
+@pages.post("/assets")
+def create_asset(visit: Visit) -> Response:
+    source, _, model = str(visit.form.get("model", "")).partition("/")
+    new = visit.body(NewAsset, source=source, model=model, tags=_tags(visit))
+    rest.create_asset(visit.session, visit.audit, new)
+    return visit.go(visit.url("recordings", name=new.name), f"Added {new.name}. Now give it recordings to adapt on.")
+
+
+@pages.get("/assets/{name}/settings", "GET /v1/assets/{name}", "PATCH /v1/assets/{name}")
+def settings(visit: Visit, name: str) -> Response:
+    return visit.show("settings.html", asset=rest.get_asset(visit.session, name), options=AssetChanges.model_fields)
+
+
+@pages.post("/assets/{name}/settings", "PATCH /v1/assets/{name}")
+def change_asset(visit: Visit, name: str) -> Response:
+    changes = visit.body(AssetChanges, tags=_tags(visit), replaced_at=visit.form.get("replaced_at") or None)
+    rest.change_asset(visit.session, visit.audit, name, changes)
+    return visit.go(visit.url("settings", name=name), "Saved.")
+
+
+@pages.post("/assets/{name}/delete", "DELETE /v1/assets/{name}")
+def delete_asset(visit: Visit, name: str) -> Response:
+    rest.delete_asset(visit.site, visit.session, visit.audit, name)
+    return visit.go(visit.url("fleet"), f"Deleted {name} with its recordings, diagnoses and adapted models.")
+
+
+def _tags(visit: Visit) -> list[str]:
+    return str(visit.form.get("tags", "")).replace(",", " ").split()

@@ -1,0 +1,77 @@
+"""The recordings that an asset adapts on."""
+
+from fastapi import Response
+
+from faultferry.console.pages import Pages
+from faultferry.console.pictures import Width, picture
+from faultferry.console.uploads import dropped, stored
+from faultferry.console.visits import Visit
+from faultferry.service.database import one
+from faultferry.service.dependencies import PathNumber
+from faultferry.service.recordings import Shelf, load_recording
+from faultferry.service.tables import RecordingRow
+from faultferry.service.target_schemas import AdaptationRequest, Anchor
+from faultferry_target import asset_recordings as rest
+from faultferry_target.asset_models import find_asset_model
+from faultferry_target.assets import find_asset, get_asset
+from faultferry_target.console.models import manifest_of
+from faultferry_target.loading import load_model
+
+LIST = "GET /v1/assets/{name}/recordings"
+ONE = "/assets/{name}/recordings/{recording_id}"
+
+pages = Pages()
+
+
+@pages.get("/assets/{name}/recordings", LIST, "GET /v1/assets/{name}")
+def recordings(visit: Visit, name: str) -> Response:
+    return visit.show(
+        "recordings.html",
+        asset=get_asset(visit.session, name),
+        recordings=rest.list_recordings(visit.site, visit.session, name, visit.paging),
+        classes=manifest_of(visit, name).classes,
+        options=AdaptationRequest.model_fields,
+    )
+
+
+@pages.post("/assets/{name}/recordings")
+def upload(visit: Visit, name: str) -> Response:
+    with dropped(visit, rest.AssetFiles) as form:
+        done = rest.upload_recordings(visit.site, visit.session, visit.audit, name, form)
+    return visit.go(visit.url("recordings", name=name), *stored(done))
+
+
+@pages.get(ONE, LIST)
+def recording(visit: Visit, name: str, recording_id: PathNumber) -> Response:
+    found, classes = _find(visit, name, recording_id), manifest_of(visit, name).classes
+    return visit.show("recording.html", name=name, recording=found, classes=classes)
+
+
+@pages.get(f"{ONE}/timeline.svg", LIST)
+def recording_picture(visit: Visit, name: str, recording_id: PathNumber, width: Width) -> Response:
+    """As the active model sees it now."""
+    from faultferry.evaluation.signal_figures import signal_with_timeline
+
+    model = load_model(visit.site, find_asset_model(visit.session, name, None).digest)
+    signal = load_recording(visit.site, _find(visit, name, recording_id))
+    (found,) = model.predict(signal)
+    return picture(signal_with_timeline(signal, found, model.manifest.classes, model.manifest.healthy, width))
+
+
+@pages.post(ONE, f"PATCH /v1{ONE}")
+def label_recording(visit: Visit, name: str, recording_id: PathNumber) -> Response:
+    anchor = visit.body(Anchor, label=visit.form.get("label") or None)
+    rest.label_recording(visit.site, visit.session, visit.audit, name, recording_id, anchor)
+    return visit.go(visit.url("recording", name=name, recording_id=recording_id), "Saved for the next adaptation.")
+
+
+@pages.post(f"{ONE}/remove", f"DELETE /v1{ONE}")
+def remove_recording(visit: Visit, name: str, recording_id: PathNumber) -> Response:
+    removed = rest.remove_recording(visit.site, visit.session, visit.audit, name, recording_id)
+    return visit.go(visit.url("recordings", name=name), f"Removed {removed.name}.")
+
+
+def _find(visit: Visit, name: str, recording_id: int) -> RecordingRow:
+    own = Shelf(visit.site, visit.session, find_asset(visit.session, name)).query
+    missing = f'The asset "{name}" has no recording {recording_id}. It may have been removed.'
+    return one(visit.session, own.filter_by(id=recording_id), missing)

@@ -1,0 +1,55 @@
+"""Sources, and pulling their models."""
+
+from typing import cast
+
+from fastapi import Response, UploadFile
+
+from faultferry.console.failures import FieldsError
+from faultferry.console.pages import Pages
+from faultferry.console.visits import Visit, every
+from faultferry.service.target_schemas import NewSource, PulledModel, PullRequest
+from faultferry_target import pulled
+from faultferry_target import sources as rest
+
+pages = Pages()
+
+
+@pages.get("/sources", "GET /v1/sources", "GET /v1/models")
+def sources(visit: Visit) -> Response:
+    return visit.show(
+        "sources.html",
+        models=pulled.list_pulled_models(visit.session, visit.paging),
+        sources=every(lambda paging: rest.list_sources(visit.session, paging)),
+    )
+
+
+@pages.post("/sources")
+def add_source(visit: Visit) -> Response:
+    source = rest.add_source(visit.session, visit.audit, visit.body(NewSource))
+    return visit.go(visit.url("offer", name=source.name), f"Added {source.name}.")
+
+
+@pages.get("/sources/{name}/models", "GET /v1/sources/{name}/models", "GET /v1/models")
+def offer(visit: Visit, name: str) -> Response:
+    offered = rest.list_offered_models(visit.session, visit.audit, name, visit.paging)
+    held = {model.digest for model in every(lambda paging: pulled.list_pulled_models(visit.session, paging))}
+    return visit.show("offer.html", source=name, offered=offered, held=held)
+
+
+@pages.post("/models/pull")
+def pull(visit: Visit) -> Response:
+    return _arrived(visit, pulled.pull_model(visit.site, visit.session, visit.audit, visit.body(PullRequest)))
+
+
+@pages.post("/models/import")
+def import_model(visit: Visit) -> Response:
+    file: object = visit.form.get("file")
+    if not getattr(file, "filename", None):
+        raise FieldsError({"file": "Choose the published .safetensors file."})
+    source = str(visit.form.get("source"))
+    return _arrived(visit, pulled.import_model(visit.site, visit.session, visit.audit, source, cast(UploadFile, file)))
+
+
+def _arrived(visit: Visit, model: PulledModel) -> Response:
+    said = f"{model.name} version {model.version} is here. Its digest and signature hold."
+    return visit.go(visit.url("fleet"), said)
