@@ -58,7 +58,7 @@ def test_no_route_returns_samples(source, published, folders):
     stored = source.client.recordings(published)[0]
     samples = np.loadtxt(stored.name, delimiter=",", skiprows=1, dtype="<f4")
     as_bytes, as_text = samples[0].tobytes(), str(samples[0, 0]).encode()
-    assert any(as_bytes in path.read_bytes() for path in (source.home / "recordings").iterdir())
+    assert any(as_bytes in samples for samples in source.stored_samples())
     values = {"name": published, "version": 1, "job_id": source.client.jobs()[0].id}
     for path, operations in source.http.get("/openapi.json").json()["paths"].items():
         if "get" in operations:

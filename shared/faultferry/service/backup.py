@@ -12,6 +12,7 @@ from sqlalchemy import URL, NullPool, create_engine, select
 
 from faultferry.errors import FaultFerryError
 from faultferry.files import open_atomically, sync_folder
+from faultferry.service.identity import check_places
 from faultferry.service.settings import TOKEN_FILE, Places, SiteKind
 from faultferry.service.site import Site, database_file
 from faultferry.service.starting import lock_home
@@ -31,8 +32,8 @@ def back_up(kind: SiteKind, places: Places, path: Path) -> None:
     if path.exists() or not path.parent.is_dir():
         raise FaultFerryError(f"{path} exists already, or its folder does not. Name a new file.")
     site = Site(kind, home, places)
-    if not (site.secrets / MARK_FILE).exists() or MARK_FILE not in site.storage:
-        raise FaultFerryError("The site's secrets or files are elsewhere. Give its --secrets and --storage-url.")
+    with site.sessions() as session:
+        check_places(site, session)
     with (
         tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as folder,
         open_atomically(path, mode=0o600) as file,

@@ -51,12 +51,6 @@ def open_database(url: URL, *, short_transactions: bool = False) -> Engine:
 
 def migrate(engine: Engine, site_migrations: Path) -> None:
     """Apply the shared migrations and the site's own, all or none."""
-    with Session(engine) as session, session.begin():
-        lock_for_writing(session)
-        migrate_in(session, site_migrations)
-
-
-def migrate_in(session: Session, site_migrations: Path) -> None:
     config = Config()
     config.set_main_option("path_separator", "newline")
     for option, value in {
@@ -65,13 +59,15 @@ def migrate_in(session: Session, site_migrations: Path) -> None:
     }.items():
         config.set_main_option(option, value.replace("%", "%%"))
     known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
-    if unknown := set(MigrationContext.configure(session.connection()).get_current_heads()) - known:
-        raise FaultFerryError(
-            f"The database is at revision {', '.join(sorted(unknown))}, which a later release or another program made. "
-            "Install that release of FaultFerry, or restore a backup from before the upgrade."
-        )
-    config.attributes["connection"] = session.connection()
-    command.upgrade(config, "heads")
+    with Session(engine) as session, session.begin():
+        lock_for_writing(session)
+        if unknown := set(MigrationContext.configure(session.connection()).get_current_heads()) - known:
+            raise FaultFerryError(
+                f"The database is at revision {', '.join(sorted(unknown))}, which a later release or another "
+                "program made. Install that release of FaultFerry, or restore a backup from before the upgrade."
+            )
+        config.attributes["connection"] = session.connection()
+        command.upgrade(config, "heads")
 
 
 def lock_for_writing(session: Session) -> None:

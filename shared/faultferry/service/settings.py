@@ -51,7 +51,7 @@ class Places(Home):
     @field_validator("storage_url")
     @classmethod
     def _is_folder_or_bucket(cls, url: str | None) -> str | None:
-        if url and ("://" in url or "::" in url) and not re.fullmatch(r"file://[^:]+|s3://[\w.-]+(/[^@?:]*)?", url):
+        if url and "://" in url and not re.fullmatch(r"file://[^:]+|s3://[\w.-]+(/[^@?:]*)?", url):
             raise ValueError("give a folder or s3://BUCKET/PREFIX, with S3's keys and endpoint in the AWS_* variables")
         return url
 

@@ -4,24 +4,19 @@ import fcntl
 import os
 import shutil
 import tempfile
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from dbos import DBOS
-from sqlalchemy import inspect, select
-from sqlalchemy.orm import Session
 
 from faultferry.errors import FaultFerryError
-from faultferry.service import leases
-from faultferry.service.database import migrate_in
+from faultferry.service import identity, leases
+from faultferry.service.database import migrate
 from faultferry.service.outages import outage_in, root_cause
 from faultferry.service.settings import Places, SiteKind
 from faultferry.service.site import Site
-from faultferry.service.storage import MARK_FILE, Storage
 from faultferry.service.sweeping import sweep_all
-from faultferry.service.tables import IdentityRow
 
 UPLOADS = ".uploads-in-progress"
 
@@ -33,12 +28,9 @@ def starting(kind: SiteKind, places: Places, migrations: Path) -> Iterator[Site]
     try:
         site = Site(kind, places.home_of(kind), places)
         _move_in(site)
-        with site.writing() as session:
-            _check_kind(session, kind)
-            migrate_in(session, migrations)
-            if not session.scalar(select(IdentityRow)):
-                session.add(IdentityRow(kind=kind, key=uuid.uuid4().hex))
-        _mark_places(site)
+        identity.check_kind(site)
+        migrate(site.engine, migrations)
+        identity.claim_places(site)
         DBOS.migrate(site.engine.url.render_as_string(hide_password=False))
         if site.is_embedded:  # so no other process is at work, and whatever a crash left can go at once
             leases.expire(site, after=-1)
@@ -73,37 +65,3 @@ def _move_in(site: Site) -> None:
         fcntl.flock(lock, fcntl.LOCK_SH)
     (site.home / UPLOADS).mkdir(exist_ok=True)
     tempfile.tempdir = str(site.home / UPLOADS)  # or uploads would leave recordings outside the home
-
-
-def _check_kind(session: Session, kind: SiteKind) -> None:
-    has_identity = inspect(session.connection()).has_table(IdentityRow.__tablename__)
-    if has_identity and (owner := session.scalar(select(IdentityRow.kind))) not in (kind, None):
-        raise FaultFerryError(f"That is a {owner} site's database. Give the {kind} site its own --database-url.")
-
-
-def _mark_places(site: Site) -> None:
-    """Refuse the wrong storage or secrets. The one would be swept empty, and the other would replace the keys."""
-    places = {"--storage-url": site.storage, "--secrets": Storage(str(site.secrets))}
-    with site.writing() as session:
-        identity = session.scalars(select(IdentityRow)).one()
-        mark = f"{identity.kind} {identity.key}"
-        unmarked = []
-        for option, place in places.items():
-            if MARK_FILE in place:
-                if (found := place.get(MARK_FILE).decode(errors="replace").strip()) != mark:
-                    raise FaultFerryError(
-                        f"{place.url} belongs to another site ({found[:40]}), not to this database's ({mark}). "
-                        f"Give each site its own {option}, and the --database-url that goes with it."
-                    )
-            elif identity.marked:
-                raise FaultFerryError(
-                    f"{place.url} is not where this site keeps its files. Give the {option} that it was first started "
-                    f'with. If that is lost for good, write "{mark}" to {MARK_FILE} in the new place.'
-                )
-            else:
-                unmarked.append(place)
-        site.create_folders()
-        for place in unmarked:
-            place.create()
-            place.put(MARK_FILE, f"{mark}\n".encode())
-        identity.marked = True

@@ -24,7 +24,8 @@ class Storage:
     def __init__(self, url: str, folder: str = "") -> None:
         self.url, self._is_local = url, not url.startswith("s3://")
         if self._is_local:
-            self._files, self._root = fsspec.url_to_fs(url)
+            self._files = fsspec.filesystem("file")
+            self._root = str(Path(url.removeprefix("file://")).expanduser().absolute())
         else:
             self._files, self._root = fsspec.url_to_fs(url, use_listings_cache=False, config_kwargs=S3_OPTIONS)
             self._files.retries = S3_ATTEMPTS
