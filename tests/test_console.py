@@ -1,7 +1,9 @@
 """The consoles' sessions, roles, forms and limits, over plain HTTP."""
 
+import asyncio
 import html
 import io
+import itertools
 import re
 import socket
 import subprocess
@@ -17,6 +19,9 @@ from faultferry.console.pages import ADMINISTRATORS, ANY_ROLE
 from faultferry.evaluation.signal_figures import signal_and_spectrum, signal_with_timeline
 from faultferry.recordings.reading import find_files
 from faultferry.service.invitation import Invitation
+from faultferry.service.settings import Places
+from faultferry.service.site import Site
+from faultferry_source.app import build_app
 from support import READING, adapt, changed, wait_for
 from test_access import BOTH, ROLES, WHO_MAY
 
@@ -106,7 +111,7 @@ def test_no_page_shows_a_role_a_link_or_a_form_that_it_cannot_use(request, used,
         response = browser.get(path := shown.pop(), follow_redirects=True)
         assert response.status_code != 403, path
         assert response.status_code < 500, path
-        for attribute, link in re.findall(r'(href|src|action)="/console(/[^"]*)"', response.text):
+        for attribute, link in re.findall(r'(href|src|post" action)="/console(/[^"]*)"', response.text):
             link = html.unescape(link)
             # The other tests' datasets, assets and sources are passed over, as is all that is slow to make.
             other = re.match(
@@ -114,7 +119,7 @@ def test_no_page_shows_a_role_a_link_or_a_form_that_it_cannot_use(request, used,
             )
             if not other and (pattern := (attribute, re.sub(r"[\da-f-]{36}|\d+|\?.*", "", link))) not in tried:
                 tried.add(pattern)
-                if attribute != "action":
+                if "action" not in attribute:
                     shown.append(link)
                 else:  # with no form token, which stops it just after the role is checked
                     assert "earlier sign-in" in browser.post(link).text, link
@@ -160,6 +165,27 @@ def test_the_cookie_is_guarded_is_no_token_and_opens_only_its_own_console(source
     assert source.http_with(value).get("/v1/datasets").status_code == 401
     assert target.http.get("/console/assets", headers={"Cookie": f"{other_title}={value}"}).status_code == 303
     assert not any(value.encode() in path.read_bytes() for path in source.home.glob("source.db*"))
+
+
+def test_another_process_takes_up_the_session_and_marks_its_cookies_secure_under_https(source):
+    given = dict(itertools.pairwise(source.process.args))
+    places = Places(database_url=given.get("--database-url"), storage_url=given.get("--storage-url"))
+    app = build_app(Site("source", source.home, places))
+    app.state.public_url = "https://models.example.com"
+    other = httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url=source.url, cookies=Browser(source).cookies)
+    assert asyncio.run(other.get("/console/datasets")).status_code == 200
+    signed_in = asyncio.run(other.post("/console/sign-in", data={"token": source.token}))
+    assert "Secure" in signed_in.headers["set-cookie"].split("; ")
+
+
+def test_the_fleet_puts_what_needs_attention_first_and_finds_an_asset(target, used, asset):
+    def listed(query):
+        return re.findall(r'<th scope="row".*?>([\w-]+)</a>', Browser(target).text_of(f"/assets?{query}"))
+
+    assert listed("") == [each.name for each in target.client.assets(order="attention")][:50]
+    assert used in listed("only=attention")
+    assert asset not in listed("only=attention")
+    assert listed(f"find={asset[1:].upper()}") == [asset]
 
 
 def test_a_session_ends_with_signing_out_and_with_its_token(target, name):
@@ -220,10 +246,11 @@ def test_roles_and_sizes_are_checked_before_a_body_is_sent(source, dataset, name
     assert status(None, upload, 2**30) == 303
 
 
-def test_a_folders_manifest_gives_the_labels_and_may_list_a_file_twice(source, dataset, folders):
+@pytest.mark.parametrize("folder", ["rig/", ""])
+def test_a_manifest_gives_the_labels_and_may_list_a_file_twice(source, dataset, folders, folder):
     content = next((folders / "lab" / "jam").iterdir()).read_bytes()
-    manifest = b"file,label,start,end\nruns/a.csv,healthy,0,3\nruns/a.csv,jam,3,6\n"
-    files = [("files", ("rig/runs/a.csv", content)), ("files", ("rig/manifest.csv", manifest))]
+    manifest = b"file,label,start,end\na.csv,healthy,0,3\na.csv,jam,3,6\n"
+    files = [("files", (f"{folder}a.csv", content)), ("files", (f"{folder}manifest.csv", manifest))]
     assert Browser(source).submit(f"/datasets/{dataset}/recordings", files, rate=500).status_code == 303
     assert sorted((each.label, each.samples) for each in source.client.recordings(dataset)) == [
         ("healthy", 1500),
@@ -283,6 +310,36 @@ def test_an_assets_settings_are_saved_and_cleared(target, asset):
     assert set(errors_in(browser.submit(path, tags="<b>", replaced_at="soon"))) == {"tags", "replaced_at"}
     browser.submit(path, tags="", replaced_at="")
     assert (target.client.asset(asset).tags, target.client.asset(asset).replaced_at) == ([], None)
+
+
+def test_a_recording_is_labelled_and_removed_and_its_asset_deleted(target, asset, folders):
+    first, *others = target.client.upload(asset, find_files(folders / "field" / "jam"), READING).added
+    browser, path = Browser(target), f"/assets/{asset}/recordings/{first.id}"
+    for label in ("jam", None):
+        browser.submit(path, label=label or "")
+        assert {each.id: each.label for each in target.client.recordings(asset)}[first.id] == label
+    browser.submit(f"{path}/remove")
+    assert len(target.client.recordings(asset)) == len(others)
+    browser.submit(f"/assets/{asset}/delete")
+    assert browser.get(f"/assets/{asset}").status_code == 404
+
+
+def test_a_datasets_recording_is_removed_and_the_dataset_deleted(source, dataset, folders):
+    browser, path = Browser(source), f"/datasets/{dataset}"
+    browser.submit(f"{path}/recordings", folder_as_parts(folders / "lab" / "jam"), rate=500, label="stuck")
+    browser.submit(f"{path}/recordings/{source.client.recordings(dataset)[0].id}/remove")
+    assert [each.label for each in source.client.recordings(dataset)] == ["stuck"] * 5
+    browser.submit(f"{path}/delete")
+    assert browser.get(path).status_code == 404
+
+
+def test_a_new_token_is_shown_once_and_can_be_revoked(source, name):
+    browser = Browser(source)
+    token = re.search(r">(ff_.+?)<", browser.submit("/tokens", name=name, role="read-only").text)[1]
+    assert source.http_with(token).get("/v1/jobs").is_success
+    assert token not in browser.text_of("/tokens")
+    browser.submit(f"/tokens/{name}/revoke")
+    assert source.http_with(token).get("/v1/jobs").status_code == 401
 
 
 def test_a_file_carried_by_hand_is_imported(source, target, pulled):

@@ -34,7 +34,7 @@ def dropped(visit: Visit, kind: type[Files], *, labelled: bool = False) -> Itera
     times = visit.form.getlist("modified_at")  # which the script adds, to date the files that state no time
     modified = dict(zip(uploads, times, strict=False))
     with ExitStack() as stack, collecting_into(notes := list[str]()):
-        if any("/" in str(upload.filename) for upload in uploads):
+        if any("/" in str(upload.filename) or _is_manifest(upload) for upload in uploads):
             found = _find(uploads, Path(stack.enter_context(tempfile.TemporaryDirectory())).resolve())
         else:
             found = [(RecordingFile(Path(), str(upload.filename)), upload) for upload in uploads]
@@ -60,9 +60,13 @@ def stored(upload: schemas.Upload) -> list[str]:
     return [f"Stored {counted(len(upload.added), 'recording')}.{again}", *upload.notes]
 
 
+def _is_manifest(upload: Part) -> bool:
+    return PurePosixPath(str(upload.filename)).stem.lower() == "manifest"
+
+
 def _find(uploads: list[Part], folder: Path) -> list[tuple[RecordingFile, Part]]:
     """Finding recordings takes only their names, so the copies stay empty unless there is a manifest to follow."""
-    has_manifest = any(PurePosixPath(str(upload.filename)).stem.lower() == "manifest" for upload in uploads)
+    has_manifest = any(map(_is_manifest, uploads))
     by_path = {_lay_out(upload, folder, empty=not has_manifest): upload for upload in uploads}
     first, *others = folder.iterdir()
     found = find_files(folder, "upload") if others else find_files(first, first.name)

@@ -90,7 +90,7 @@ def confusion_matrices(classes: Sequence[str], counts: Mapping[str, ArrayLike]) 
 @as_svg
 def feature_maps(classes: Sequence[str], maps: Mapping[str, FeatureMap]) -> Figure:
     """A panel for each title. The source's windows are hollow, and the target's are filled."""
-    figure, styles = Figure((0.6 + 3 * len(maps), 3)), styles_of(classes)
+    figure, styles = Figure((1 + 3 * len(maps), 2.8)), styles_of(classes)
     for axes, (title, found) in zip(figure.subplots(1, len(maps), squeeze=False)[0], maps.items(), strict=True):
         points, labels, count = np.array(found.points), np.array(found.labels), found.sources
         for label, (colour, shape) in styles.items():
@@ -102,5 +102,6 @@ def feature_maps(classes: Sequence[str], maps: Mapping[str, FeatureMap]) -> Figu
     if any(found.sources for found in maps.values()):
         keys += [("source", "o", "grey", "none"), ("target", "o", "grey", "grey")]
     handles = [axes.plot([], [], shape, color=colour, markerfacecolor=fill)[0] for _, shape, colour, fill in keys]
-    axes.legend(handles, [key[0] for key in keys], loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
+    titles = [key[0] for key in keys]
+    figure.legend(handles, titles, loc="upper center", bbox_to_anchor=(0.5, 0.1), ncols=2 * len(maps), frameon=False)
     return figure

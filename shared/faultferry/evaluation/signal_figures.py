@@ -25,7 +25,7 @@ UNFAMILIAR, ALARM, TRACE = "unfamiliar", "#b0231b", "#27435f"
 def signal_and_spectrum(recording: Recording) -> Figure:
     """A row for each channel."""
     channels = recording.channels[:MOST_CHANNELS]
-    figure = Figure((5.2, 0.6 + 0.8 * len(channels)), layout="constrained")
+    figure = Figure((4.5, 0.6 + 0.8 * len(channels)), layout="constrained")
     rows = figure.subplots(len(channels), 2, sharex="col", squeeze=False, width_ratios=(3, 2))
     size = min(usual_window(recording.rate), len(recording))
     for number, (signal, spectrum) in enumerate(rows):

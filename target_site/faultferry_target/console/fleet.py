@@ -1,6 +1,6 @@
 """The fleet, and adding, changing and deleting its assets."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 from fastapi import Response
 from sqlalchemy import select
@@ -10,27 +10,26 @@ from faultferry.console.visits import Visit
 from faultferry.service.schemas import Name
 from faultferry.service.target_schemas import AssetChanges, FleetFilter, NewAsset
 from faultferry_target import assets as rest
-from faultferry_target.fleet import standings
+from faultferry_target.fleet import describe, standings
 from faultferry_target.tables import PulledRow, SourceRow, TagRow
 
-FLAGS = ("attention", "silent", "behind")
+Flag = Literal["attention", "silent", "behind"]
 
 pages = Pages()
 
 
 @pages.get("/assets")
-def fleet(
-    visit: Visit, only: Literal["attention", "silent", "behind"] | None = None, tag: Name | None = None
-) -> Response:
-    wanted = rest.FleetPage.model_validate(
-        dict(visit.paging, tag=tag, order="attention") | ({only: True} if only else {})
-    )
-    everyone = standings(visit.session, FleetFilter(tag=tag))
+def fleet(visit: Visit, only: Flag | None = None, tag: Name | None = None, find: str = "") -> Response:
+    ranked = standings(visit.session, FleetFilter(tag=tag, order="attention"))
+    chosen = [
+        each for each in ranked if find.strip().lower() in each.name.lower() and (not only or getattr(each, only))
+    ]
     models = select(SourceRow.name, PulledRow.name).join(PulledRow.source).distinct().order_by(PulledRow.name)
     return visit.show(
         "fleet.html",
-        assets=rest.list_assets(visit.session, wanted),
-        counts={None: len(everyone)} | {flag: sum(getattr(each, flag) for each in everyone) for flag in FLAGS},
+        assets=visit.paging.page_from(describe(visit.session, chosen[visit.offset :][: visit.paging.limit + 1])),
+        counts={None: len(ranked)} | {flag: sum(getattr(each, flag) for each in ranked) for flag in get_args(Flag)},
+        find=find,
         only=only,
         tag=tag,
         tags=visit.session.scalars(select(TagRow.tag).distinct().order_by(TagRow.tag)).all(),

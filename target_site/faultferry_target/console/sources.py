@@ -1,7 +1,5 @@
 """Sources, and pulling their models."""
 
-from typing import cast
-
 from fastapi import Response, UploadFile
 
 from faultferry.console.failures import FieldsError
@@ -43,11 +41,11 @@ def pull(visit: Visit) -> Response:
 
 @pages.post("/models/import")
 def import_model(visit: Visit) -> Response:
-    file: object = visit.form.get("file")
-    if not getattr(file, "filename", None):
+    file = visit.form.get("file", "")
+    if isinstance(file, str) or not file.filename:
         raise FieldsError({"file": "Choose the published .safetensors file."})
     source = str(visit.form.get("source"))
-    return _arrived(visit, pulled.import_model(visit.site, visit.session, visit.audit, source, cast(UploadFile, file)))
+    return _arrived(visit, pulled.import_model(visit.site, visit.session, visit.audit, source, UploadFile(file.file)))
 
 
 def _arrived(visit: Visit, model: PulledModel) -> Response:

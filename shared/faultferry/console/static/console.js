@@ -134,16 +134,21 @@ on("submit", "form[method=post]", (form, event) => {
 on("change", ".drop", (zone, { target }) => {
   choose(zone, [...target.files].map((file) => [file.webkitRelativePath || file.name, file]));
 });
-on("dragover", ".drop", (zone, event) => {
-  event.preventDefault();
-  zone.classList.add("over");
-});
-on("dragleave", ".drop", (zone) => zone.classList.remove("over"));
-on("drop", ".drop", async (zone, event) => {
-  event.preventDefault();
-  zone.classList.remove("over");
-  const entries = [...event.dataTransfer.items].map((item) => item.webkitGetAsEntry()).filter(Boolean);
+// Files that miss the marked zone count too, or the browser would leave the page to show them.
+const onDrag = (type, handle) =>
+  on(type, "body:has(.drop)", (body, event) => {
+    if (!event.dataTransfer.types.includes("Files")) return;
+    event.preventDefault();
+    const zone = body.querySelector(".drop");
+    zone.classList.toggle("over", type === "dragover");
+    handle?.(zone, event.dataTransfer);
+  });
+onDrag("dragover");
+onDrag("dragleave");
+onDrag("drop", async (zone, { items }) => {
+  const entries = [...items].map((item) => item.webkitGetAsEntry()).filter(Boolean);
   choose(zone, (await Promise.all(entries.map(filesUnder))).flat());
+  zone.scrollIntoView({ block: "nearest" });
 });
 on("click", "[data-copy]", async (button) => {
   await navigator.clipboard.writeText(document.getElementById(button.dataset.copy).value);
