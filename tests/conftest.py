@@ -110,7 +110,7 @@ def sites(request, tmp_path_factory):
                 options = ["--database-url", database, "--storage-url", storage]
             running.append((stack.enter_context(local_site(kind, folder / kind, *options)), storage))
         source, target = (Site(*each) for each in running)
-        wait_for(lambda: source.http.get("/readyz").is_success and target.http.get("/readyz").is_success)
+        wait_for(lambda: source.http.get("/readyz").is_success and target.http.get("/readyz").is_success, 180)
         yield source, target
 
 

@@ -68,9 +68,9 @@ def main() -> None:
     settings, key = WorkerSettings(**order["settings"]), order["key"]
     log_as_json(settings.log_level)
     with _fatal_on_failure():
-        os.nice(NICENESS)
         site = Site(order["kind"], settings.home_of(order["kind"]), settings)
         worker = Worker(site, pkgutil.resolve_name(order["task"]), key)
+        os.nice(NICENESS)  # only after the slow imports, so that a busy machine gets its worker back soon
         heartbeat = Heartbeat(site, key)
         _repeat_aside(heartbeat.beat, leases.RENEWAL_SECONDS)
         _repeat_aside(worker.watch, WATCH_SECONDS)
