@@ -8,10 +8,15 @@ from hypothesis import strategies as st
 from opacus.accountants import PRVAccountant
 
 import faultferry as ff
+from faultferry.methods.training_set import TrainingSet
 from faultferry.models.manifest import Guarantee
-from faultferry.privacy import budget
+from faultferry.models.results import Examination
+from faultferry.privacy import budget, training
 from faultferry.privacy.budget import Budget
+from faultferry.progress import silent
 from faultferry.recordings import simulator
+from faultferry.recordings.layout import Layout
+from faultferry.recordings.windows import Windows
 from support import LAB, changed, unlabelled, window_accuracy
 
 MEANS = Budget.means
@@ -108,3 +113,24 @@ def test_what_would_break_the_guarantee_is_refused(lab):
     ]:
         with pytest.raises(ff.FaultFerryError, match=message):
             ff.train(recordings, epsilon=3, **options)
+
+
+@pytest.mark.parametrize("unit", [30, 35, 40])
+def test_one_window_of_a_lone_recording_changes_one_tested_window_at_most(monkeypatch, unit):
+    """A class with one recording is held out by time, from a sample that need not start a window."""
+    tested = []
+
+    def examine(network, held, split, window):
+        tested.append(np.concatenate([*Windows.covering(held["jam"], window).batches()]))
+        return Examination(confusion={}, split=split)
+
+    monkeypatch.setattr(training, "examine", examine)
+    monkeypatch.setattr(training, "fit_privately", lambda *_: None)
+    signal = np.random.default_rng(0).normal(size=(41 * 256, 1)).astype(np.float32)
+    neighbour = signal.copy()
+    neighbour[256 * unit :][:256] += 1
+    for each in (signal, neighbour):
+        data = TrainingSet(Layout(("ch1",), 500, 256), None, {"jam": [each]})
+        training.train_privately(None, data, Guarantee(epsilon=3, delta=1e-5), 0, silent)
+    assert len(tested[0]) >= 10
+    assert (tested[0] != tested[1]).any((1, 2)).sum() <= 1

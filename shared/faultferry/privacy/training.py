@@ -13,12 +13,13 @@ from faultferry.methods.source import blank_network, examine
 from faultferry.methods.training_set import MIN_WINDOWS, TrainingSet
 from faultferry.models.manifest import Guarantee
 from faultferry.models.network import Network
-from faultferry.models.results import Examination, HeldOut
+from faultferry.models.results import Examination, HeldOut, Split
 from faultferry.models.spectral import SpectralCnn
 from faultferry.privacy.budget import Budget
 from faultferry.privacy.estimates import Estimator, usual_magnitudes
 from faultferry.privacy.units import separate_windows, stretches_of
 from faultferry.progress import Progress, stretch
+from faultferry.recordings.recording import Samples
 
 MOST_WINDOWS = 100_000
 LARGEST_DELTA = 1e-5
@@ -38,10 +39,8 @@ def train_privately(
     """No window is both trained and tested on, so each of the two may spend the whole budget."""
     kept, held, split = data.hold_out(seed)
     network = fit_privately(method, kept, guarantee, progress)
-    separate = {
-        k: own and stretches_of(separate_windows(own, data.layout.window, MOST_WINDOWS)) for k, own in held.items()
-    }
-    examination = examine(network, separate, split, data.layout.window)
+    tested = {label: _tested(data.signals[label], own, split[label], data.layout.window) for label, own in held.items()}
+    examination = examine(network, tested, split, data.layout.window)
     cautions = data.missing_healthy() + _too_little(data, guarantee)
     accuracy = _least_accuracy(examination, Budget.of(guarantee))
     return network, HeldOut(accuracy=accuracy, untested=examination.untested, cautions=cautions), examination
@@ -65,6 +64,13 @@ def fit_privately(method: Method, data: TrainingSet, guarantee: Guarantee, progr
     made_up = centres[labels] + deviations * torch.randn(len(labels), *deviations.shape)
     method.fit(network, made_up, labels, stretch(progress, 0.7, 1))
     return network.eval()
+
+
+def _tested(whole: list[Samples], held: list[Samples], split: Split, size: int) -> list[Samples]:
+    """Windows counted from their recording's start, or a change to one could turn two of the test's answers."""
+    if split == "time":  # this moves back into the gap of one window that follows the training part
+        held = [whole[0][(len(whole[0]) - len(held[0])) // size * size :]]
+    return held and stretches_of(separate_windows(held, size, MOST_WINDOWS))
 
 
 def _levels(windows: Tensor) -> Tensor:
