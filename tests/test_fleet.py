@@ -208,6 +208,17 @@ def test_a_recording_dated_in_the_future_cannot_hide_later_faults(target, asset,
     assert target.client.asset(asset).latest.label == "jam"
 
 
+def test_a_replacement_dated_in_the_future_cannot_hide_faults(target, asset, send):
+    for hours in (1, 2):
+        send(asset, "jam", hours)
+    with pytest.raises(SiteError, match="in the future"):
+        target.client.change_asset(asset, replaced_at=ago(-24))
+    assert target.client.asset(asset).attention
+    target.client.change_asset(asset, replaced_at=datetime.now(UTC) + timedelta(minutes=4))  # a clock that is ahead
+    send(asset, "spall", (NOW.timestamp() - time.time()) / 3600)
+    assert target.client.asset(asset).latest.label == "spall"
+
+
 def test_diagnoses_are_listed_by_period_and_exported(target, asset, send, tmp_path):
     (jam,) = send(asset, "jam", 2, name="=1+1").ids
     ids = [send(asset, "healthy", hours).ids[0] for hours in (1, 3)]

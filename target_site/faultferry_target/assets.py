@@ -11,6 +11,7 @@ from faultferry.service.database import insert_new, lock_for_writing, one
 from faultferry.service.dependencies import Audit, Paging, ThisSite, Transaction
 from faultferry.service.recordings import delete_owner
 from faultferry_target.fleet import describe, describe_one, standings
+from faultferry_target.periods import settled_replacement
 from faultferry_target.pools import copy_of, starting_model
 from faultferry_target.pulled import find_pulled
 from faultferry_target.tables import AssetModelRow, AssetRow, DiagnosisRow, PoolModelRow, PulledRow, TagRow
@@ -64,8 +65,12 @@ def change_asset(
     """`tags` replaces all of its tags. The active model stays as it is."""
     lock_for_writing(session)
     asset = find_asset(session, name)
-    for field, value in changes.model_dump(exclude_unset=True).items():
-        _set_tags(asset, value) if field == "tags" else setattr(asset, field, value)
+    if "tags" in changes.model_fields_set:
+        _set_tags(asset, changes.tags)
+    if "silent_hours" in changes.model_fields_set:
+        asset.silent_hours = changes.silent_hours
+    if "replaced_at" in changes.model_fields_set:
+        asset.replaced_at = settled_replacement(changes.replaced_at)
     audit.add("changed", f"asset {name}", changes.model_dump_json(exclude_unset=True))
     return describe_one(session, asset)
 

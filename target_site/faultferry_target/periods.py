@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import ColumnElement
 
+from faultferry.errors import OptionError
 from faultferry.recordings.notes import listed
 from faultferry.recordings.recording import Recording
 from faultferry.service.tables import RecordingRow
@@ -20,6 +21,17 @@ def settle_times(recordings: Sequence[Recording], notes: list[str]) -> None:
         notes.append(f"Dated in the future, and taken as recorded now: {listed(ahead)}. Check the clock and time zone.")
     for recording in recordings:
         recording.recorded_at = min(recording.recorded_at or now, now)
+
+
+def settled_replacement(replaced_at: datetime | None) -> datetime | None:
+    """No later than now, since every fault that is recorded before it is ignored."""
+    now = datetime.now(UTC)
+    if replaced_at and replaced_at > now + CLOCK_SKEW:
+        raise OptionError(
+            "That replacement is in the future, and would hide every fault until then. Check the date and time zone "
+            "of --replaced-at, or give it once the part is replaced."
+        )
+    return replaced_at and min(replaced_at, now)
 
 
 def within(
