@@ -1,6 +1,5 @@
 """A benchmark's files: CSV, JSON, and one HTML page that needs nothing beside it."""
 
-import base64
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import mean
@@ -49,7 +48,7 @@ def _page(benchmark: Benchmark) -> str:
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."), autoescape=True, undefined=jinja2.StrictUndefined
     )
-    pages.filters["image"] = lambda svg: f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
+    pages.filters["image"] = figures.as_data_url
     groups = benchmark.groups()
     mixes = {mix: [runs for runs in groups if runs[0].trial.mix == mix] for mix in benchmark.comparison.mixes}
     return pages.get_template("report.html").render(

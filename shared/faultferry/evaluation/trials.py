@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
-from sklearn.manifold import TSNE
 
 from faultferry import api
 from faultferry.baselines.table import BASELINES
+from faultferry.evaluation.features import project
 from faultferry.evaluation.results import FeatureMap, Measurement, Score, Trial
 from faultferry.evaluation.tasks import Source, Task
 from faultferry.models.model import Model
@@ -55,8 +55,7 @@ def measure(trial: Trial, trained: Trained, source: Source, task: Task, device: 
     def feature_map(source_model: Model, target_model: Model) -> FeatureMap:
         windows, labels = source.sample(MAPPED_WINDOWS, trial.seed)
         features = torch.cat([_features(source_model, windows), _features(target_model, task.testing[:MAPPED_WINDOWS])])
-        tsne = TSNE(perplexity=min(30, len(features) / 3), max_iter=500, init="random", random_state=trial.seed)
-        points = tsne.fit_transform(features.numpy()).astype(float).round(2).tolist()
+        points = project(features, trial.seed)
         return FeatureMap(points=points, labels=labels + task.truth[:MAPPED_WINDOWS], sources=len(windows))
 
     # A source-free method moves the target's features to where the source model put the source's.
