@@ -6,31 +6,42 @@ import io
 import itertools
 import re
 import socket
+import ssl
 import subprocess
 import sys
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import cache
 from importlib import import_module
 from xml.etree import ElementTree
 
 import httpx
+import numpy as np
 import pytest
 from fastapi import FastAPI
 
+import faultferry as ff
 from faultferry.console.pages import ADMINISTRATORS, ANY_ROLE
+from faultferry.evaluation.figures import styles_of
 from faultferry.evaluation.signal_figures import signal_and_spectrum, signal_with_timeline
+from faultferry.models.results import Diagnosis, WindowDiagnosis
 from faultferry.recordings.reading import find_files
 from faultferry.service.invitation import Invitation
 from faultferry.service.settings import Places
 from faultferry.service.site import Site
+from faultferry.service.source_schemas import TrainingRequest
+from faultferry.service.target_schemas import BatchRequest
 from faultferry_source.app import build_app
 from support import READING, adapt, changed, wait_for
 from test_access import BOTH, ROLES, WHO_MAY
 
 ROLES_AT = [*(("source", each) for each in "AORP"), *(("target", each) for each in "AORD")]
+NO_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # or each client would load every authority's certificate
 
 
 class Browser(httpx.Client):
     def __init__(self, site, token=None):
-        super().__init__(base_url=f"{site.url}/console", timeout=60, trust_env=False)
+        super().__init__(base_url=f"{site.url}/console", timeout=60, trust_env=False, verify=NO_TLS)
         self.signed_in = self.post("/sign-in", data={"token": token or site.token})
         self.csrf = re.search(r'name="csrf" value="(\w+)"', self.get("/", follow_redirects=True).text)[1]
 
@@ -41,6 +52,7 @@ class Browser(httpx.Client):
         return html.unescape(self.get(path).raise_for_status().text)
 
 
+@cache
 def pages_of(kind):
     return import_module(f"faultferry_{kind}.console.app").with_console(FastAPI()).state.console.pages
 
@@ -90,7 +102,7 @@ def test_each_role_may_use_just_the_pages_whose_rest_calls_it_may_make(request, 
     site = request.getfixturevalue(kind)
     rows = [line.split() for line in (BOTH + WHO_MAY[kind]).splitlines() if line.strip()]
     who_may = {f"{method} /v1/{path}": who for method, path, who in rows} | {ANY_ROLE: "AORDP", ADMINISTRATORS: "A"}
-    browser, pages = Browser(site, token_for(site, letter, name)), pages_of(kind)
+    browser, pages = Browser(site, token_for(site, letter, name)), dict(pages_of(kind))
     del pages["sign_out"]
     allowed = {}
     for title, page in pages.items():
@@ -131,6 +143,17 @@ def test_only_administrators_see_pictures_of_the_owners_recordings(source, publi
     assert picture in Browser(source).text_of(f"/datasets/{published}")
     assert "sandbox" in Browser(source).get(picture).raise_for_status().headers["content-security-policy"]
     assert Browser(source, token_for(source, "O", name)).get(picture).status_code == 403
+
+
+def test_only_those_who_may_upload_an_assets_recordings_see_their_signals(target, used, name):
+    stored = target.client.recordings(used)[0]
+    kept = next(each for each in target.client.diagnoses(used) if each.recording_id)
+    recording, diagnosis = f"/assets/{used}/recordings/{stored.id}", f"/assets/{used}/diagnoses/{kept.id}"
+    for letter, sees in {"O": True, "R": False}.items():
+        browser = Browser(target, token_for(target, letter, f"{name}-{letter}"))
+        assert (stored.channels[0] in browser.text_of(f"{diagnosis}/timeline.svg")) == sees
+        assert browser.get(f"{recording}/timeline.svg").status_code == (200 if sees else 403)
+        assert ("timeline.svg" in browser.text_of(recording)) == sees
 
 
 def test_a_partner_sees_neither_private_versions_nor_the_disclosure(source, published, name):
@@ -258,6 +281,14 @@ def test_a_manifest_gives_the_labels_and_may_list_a_file_twice(source, dataset, 
     ]
 
 
+@pytest.mark.parametrize(("size", "times"), [(1, 10_001), (2**22, 2049)])
+def test_a_manifest_cannot_make_an_upload_larger_than_rest_takes(source, dataset, size, times):
+    manifest = "file,label,start\n" + "".join(f"a.csv,jam,{start}\n" for start in range(times))
+    files = [("files", ("a.csv", b"1" * size)), ("files", ("manifest.csv", manifest.encode()))]
+    response = Browser(source).submit(f"/datasets/{dataset}/recordings", files, rate=500)
+    assert "Split the manifest" in errors_in(response).get("files", "")
+
+
 @pytest.mark.parametrize(
     "files",
     [
@@ -302,6 +333,48 @@ def test_labelling_and_adapting_again_keeps_the_pool_and_the_period(target, pull
     assert (again.pool, again.report.anchors, again.report.recordings) == (name, 1, 6)
 
 
+def test_labels_are_stored_before_the_recordings_are_checked_for_a_job(target, asset, folders):
+    """Checking loads them all, which must not happen under the write lock."""
+    target.client.upload(asset, find_files(folders / "field" / "healthy")[:2], READING)
+    first, *_ = adapt(target, asset).to_label
+    target.client.change_asset(asset, replaced_at=datetime.now(UTC))
+    refused = Browser(target).submit(f"/assets/{asset}/models/2/labels", **{f"label-{first.recording_id}": "healthy"})
+    assert "no recordings from that period" in errors_in(refused)[""]
+    assert [each.id for each in target.client.recordings(asset) if each.label] == [first.recording_id]
+
+
+def test_a_later_version_gives_the_classes_to_label_and_a_pools_report_outlasts_unsuited_recordings(
+    source, target, folders, name
+):
+    owner, operator = source.client, target.client
+    owner.create_dataset(name)
+    for labels, window in ((("healthy", "jam"), 256), (("spall",), 128)):
+        for label in labels:
+            files = [replace(file, label=label) for file in find_files(folders / "lab" / label)]
+            owner.upload(name, files, READING)
+        version = owner.wait(owner.train(TrainingRequest(dataset=name, window=window)).id)
+        owner.publish(name, version, override="test data")
+    operator.add_source(name, owner.invite(name, [name]).invitation)
+    operator.pull(name, name, 1)
+    for member in (name, f"{name}-b"):
+        operator.create_asset(member, name, tags=[name])
+        operator.upload(member, find_files(folders / "field" / "jam")[:1], READING)
+    operator.pull(name, name, 2)
+    browser = Browser(target)
+    short = "\n".join(find_files(folders / "field")[0].path.read_text().splitlines()[:200])  # for version 2 alone
+    browser.submit(f"/assets/{name}/recordings", [("files", ("short.csv", short))], rate=500)
+    batch = operator.adapt_many(BatchRequest(tag=name, pool=True, version=1))
+    assert not operator.wait_for_batch(batch.id).failures
+    assert '<option value="spall"' in browser.text_of(f"/assets/{name}/recordings")
+    assert "Features before and after" in browser.text_of(f"/assets/{name}/models/2/report.html")
+
+
+def test_a_cancelled_batch_is_not_shown_as_finished(target, name):
+    batch = target.client.adapt_many(BatchRequest(assets=[f"{name}-{n}" for n in range(50)]))
+    assert target.client.cancel_batch(batch.id).jobs["cancelled"]
+    assert "</i>Cancelled" in Browser(target).text_of(f"/jobs/batches/{batch.id}")
+
+
 def test_an_assets_settings_are_saved_and_cleared(target, asset):
     browser, path = Browser(target), f"/assets/{asset}/settings"
     browser.submit(path, tags="left, wing", silent_hours=2, replaced_at="2026-03-01T14:30Z")
@@ -326,6 +399,7 @@ def test_a_recording_is_labelled_and_removed_and_its_asset_deleted(target, asset
 
 def test_a_datasets_recording_is_removed_and_the_dataset_deleted(source, dataset, folders):
     browser, path = Browser(source), f"/datasets/{dataset}"
+    assert 'name="label"' in browser.text_of(path)
     browser.submit(f"{path}/recordings", folder_as_parts(folders / "lab" / "jam"), rate=500, label="stuck")
     browser.submit(f"{path}/recordings/{source.client.recordings(dataset)[0].id}/remove")
     assert [each.label for each in source.client.recordings(dataset)] == ["stuck"] * 5
@@ -357,6 +431,21 @@ def test_figures_keep_any_name_as_text(model, lab):
     timeline = signal_with_timeline(recording, model.predict(lab[0])[0], [*model.manifest.classes, odd], None, 9)
     for svg in (signal_and_spectrum(recording), timeline):
         assert odd.replace("\x01", "?") in ElementTree.parse(io.StringIO(svg)).getroot().itertext()
+
+
+def test_a_timeline_shades_a_brief_late_fault_and_stays_small_however_it_flickers(lab):
+    labels = ["healthy", "spall"] * 5000 + ["healthy"] * 9000 + ["jam"] + ["healthy"] * 999
+    timeline = [
+        WindowDiagnosis(start=n, end=n + 1, label=label, confidence=1, unfamiliar=False)
+        for n, label in enumerate(labels)
+    ]
+    found = Diagnosis(recording="", label="jam", confidence=1, unfamiliar=False, problems=[], timeline=timeline)
+    classes = ["healthy", "jam", "spall"]
+    svg = signal_with_timeline(ff.Recording(np.zeros(len(labels)), 1), found, classes, "healthy", 9)
+    colour = styles_of(classes)["jam"][0]
+    shapes = [each for each in ElementTree.fromstring(svg).iter() if f"fill: {colour}" in each.get("style", "")]
+    assert len(shapes) == 2  # in its lane, and over the signal
+    assert len(svg) < 500_000
 
 
 def test_the_consoles_import_nothing_heavy_until_a_figure_is_asked_for():

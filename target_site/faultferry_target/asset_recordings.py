@@ -15,6 +15,8 @@ from faultferry.service import schemas, target_schemas
 from faultferry.service.database import lock_for_writing, one
 from faultferry.service.dependencies import Audit, Paging, PathNumber, ThisSite, Transaction
 from faultferry.service.recordings import Shelf
+from faultferry.service.site import Site
+from faultferry.service.tables import RecordingRow
 from faultferry.service.uploads import FilesForm, LabelledFiles
 from faultferry_target.assets import find_asset
 from faultferry_target.periods import settle_times
@@ -30,6 +32,16 @@ class AssetFiles(FilesForm):
         description="The class, where it is known: one for all the files, or one for each. "
         "* takes it from the label column, or from the folders in a zip.",
     )
+
+
+def find_recording(site: Site, session: Session, asset: AssetRow, recording_id: int) -> RecordingRow:
+    missing = f'The asset "{asset.name}" has no recording {recording_id}. List its recordings to see their ids.'
+    return one(session, Shelf(site, session, asset).query.filter_by(id=recording_id), missing)
+
+
+def latest_manifest(session: Session, asset: AssetRow) -> Manifest:
+    """Of the version that the next adaptation starts from, whose classes may differ from the active model's."""
+    return Manifest.model_validate_json(find_pulled(session, asset.model, asset.source.name).manifest)
 
 
 @router.post("/recordings", status_code=201)
@@ -66,9 +78,8 @@ def label_recording(
     """Makes a stored recording an anchor of the next adaptation, or stops it being one."""
     lock_for_writing(session)
     asset = find_asset(session, name)
-    missing = f"There is no recording {recording_id} here. List the recordings to see their ids."
-    row = one(session, Shelf(site, session, asset).query.filter_by(id=recording_id), missing)
-    row.label = anchor.label and _class_called(anchor.label, _manifest(session, asset))
+    row = find_recording(site, session, asset, recording_id)
+    row.label = anchor.label and _class_called(anchor.label, latest_manifest(session, asset))
     audit.add("labelled", f"recording {recording_id} of asset {name}", f"as {row.label}" if row.label else "as unknown")
     return schemas.StoredRecording.model_validate(row)
 
@@ -113,14 +124,10 @@ def remove_source_recording(
 
 def _suited(session: Session, asset: AssetRow, recordings: list[Recording]) -> list[Recording]:
     """Refuse channels, rates and labels that the asset's model does not have."""
-    manifest = _manifest(session, asset)
+    manifest = latest_manifest(session, asset)
     manifest.layout.conform(recordings)
     anchor_classes(recordings, manifest)
     return recordings
-
-
-def _manifest(session: Session, asset: AssetRow) -> Manifest:
-    return Manifest.model_validate_json(find_pulled(session, asset.model, asset.source.name).manifest)
 
 
 def _class_called(label: str, manifest: Manifest) -> str:

@@ -26,6 +26,8 @@ from faultferry_target.tables import DiagnosisRow
 
 router = APIRouter(prefix="/assets/{name}/diagnoses", tags=["assets"])
 
+DiagnosisId = Annotated[int, InPath(ge=1, lt=2**63)]
+
 
 class DiagnosesPage(target_schemas.Period, Paging):
     order: Literal["oldest", "newest"] = Field("oldest", description="Which come first, by the time of recording.")
@@ -40,27 +42,30 @@ class DiagnosesPage(target_schemas.Period, Paging):
 def list_diagnoses(
     session: Transaction, name: str, paging: Annotated[DiagnosesPage, Query()]
 ) -> schemas.Page[target_schemas.StoredDiagnosis] | Response:
-    if paging.format == "json":
-        return diagnoses_of(session, name, paging)
-    rows = session.execute(_chosen(session, name, paging, timelines=False).execution_options(yield_per=1000))
-    with tempfile.TemporaryDirectory() as folder:
-        write_csv(path := Path(folder, "diagnoses.csv"), stored_rows(map(_describe, rows)))
-        return Response(path.read_bytes(), media_type="text/csv", headers=saved_as(f"{name}-diagnoses.csv"))
+    return (diagnoses_of if paging.format == "json" else as_csv)(session, name, paging)
 
 
 @router.get("/{diagnosis_id}")
-def get_diagnosis(
-    session: Transaction, name: str, diagnosis_id: Annotated[int, InPath(ge=1, lt=2**63)]
-) -> target_schemas.StoredDiagnosis:
+def get_diagnosis(session: Transaction, name: str, diagnosis_id: DiagnosisId) -> target_schemas.StoredDiagnosis:
     query = _chosen(session, name, DiagnosesPage()).where(DiagnosisRow.id == diagnosis_id)
     if not (row := session.execute(query).first()):
         raise SiteError(404, f'The asset "{name}" has no diagnosis {diagnosis_id}. List them to see their ids.')
     return _describe(row)
 
 
-def diagnoses_of(session: Session, name: str, paging: DiagnosesPage) -> schemas.Page[target_schemas.StoredDiagnosis]:
-    rows = session.execute(_chosen(session, name, paging).offset(paging.offset).limit(paging.limit + 1))
-    return paging.page_from([_describe(row) for row in rows])
+def diagnoses_of(
+    session: Session, name: str, paging: DiagnosesPage, *, timelines: bool = True
+) -> schemas.Page[target_schemas.StoredDiagnosis]:
+    """The timelines of long recordings take most of the time."""
+    query = _chosen(session, name, paging, timelines=timelines).offset(paging.offset).limit(paging.limit + 1)
+    return paging.page_from([_describe(row) for row in session.execute(query)])
+
+
+def as_csv(session: Session, name: str, wanted: DiagnosesPage) -> Response:
+    rows = session.execute(_chosen(session, name, wanted, timelines=False).execution_options(yield_per=1000))
+    with tempfile.TemporaryDirectory() as folder:
+        write_csv(path := Path(folder, "diagnoses.csv"), stored_rows(map(_describe, rows)))
+        return Response(path.read_bytes(), media_type="text/csv", headers=saved_as(f"{name}-diagnoses.csv"))
 
 
 def samples_of(site: Site, session: Session, diagnosis: target_schemas.StoredDiagnosis) -> Recording | None:

@@ -53,7 +53,7 @@ def mount_console(app: FastAPI, title: str, package: str, menu: dict[str, str], 
 def _share_size_limit(page: Page) -> None:
     """A form may be as large as the REST call that it makes."""
     for path, size in list(FILE_ROUTES.items()):
-        if any(re.fullmatch(f"POST {path}", call) for call in page.needs):
+        if page.method == "POST" and any(re.fullmatch(f"POST {path}", call) for call in page.needs):
             FILE_ROUTES[CONSOLE + re.sub(r"{\w+}", "[^/]+", page.path)] = size
 
 

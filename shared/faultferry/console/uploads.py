@@ -18,6 +18,7 @@ from faultferry.console.visits import Visit
 from faultferry.recordings.finding import RecordingFile, find_files
 from faultferry.recordings.notes import collecting_into
 from faultferry.service import schemas
+from faultferry.service.app import MAX_FILES
 from faultferry.service.uploads import FilesForm
 
 Files = TypeVar("Files", bound=FilesForm)
@@ -72,6 +73,10 @@ def _find(uploads: list[Part], folder: Path) -> list[tuple[RecordingFile, Part]]
     found = find_files(folder, "upload") if others else find_files(first, first.name)
     if any(file.path.resolve() not in by_path for file in found):  # or an upload could read the site's own files
         raise FieldsError({"files": "The manifest names a file outside its folder. Put them in one folder."})
+    # Each line is sent on as a file of its own, so a small upload could otherwise fill the disk.
+    if len(found) > MAX_FILES or sum(file.path.stat().st_size for file in found) > schemas.MAX_UPLOAD_BYTES:
+        most = f"{MAX_FILES:,} files or {schemas.MAX_UPLOAD_BYTES >> 30} GiB"
+        raise FieldsError({"files": f"This lists over {most}, counting each line. Split the manifest or the files."})
     return [(file, by_path[file.path.resolve()]) for file in found]
 
 

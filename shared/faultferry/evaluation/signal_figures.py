@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib import dates, mlab
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from numpy.typing import NDArray
 
 from faultferry.evaluation.figures import as_svg, styles_of
 from faultferry.evaluation.stretches import stretches_of
@@ -16,7 +17,7 @@ from faultferry.recordings.recording import Recording
 from faultferry.recordings.windows import usual_window
 
 MOST_CHANNELS = 8
-MOST_STRETCHES = 300  # that are shaded over a signal; its lanes show them all
+COLUMNS = 600  # of a timeline. The briefest stretch fills one, and no flicker makes more.
 SPECTRUM_SAMPLES = 2**18
 UNFAMILIAR, ALARM, TRACE = "unfamiliar", "#b0231b", "#27435f"
 
@@ -46,25 +47,26 @@ def signal_with_timeline(
     recording: Recording | None, diagnosis: Diagnosis, classes: Sequence[str], healthy: str | None, width: float
 ) -> Figure:
     """A lane for each class, and under them the signal, shaded wherever it is not healthy."""
-    stretches = [(each.start, each.end - each.start, each.label, each.unfamiliar) for each in stretches_of(diagnosis)]
+    shown, seconds = _columns_shown(diagnosis, classes), diagnosis.timeline[-1].end
     count = min(len(recording.channels), MOST_CHANNELS) if recording else 0
     heights = [0.24 * (len(classes) + 1), *[0.85] * count]
     figure, styles = Figure((width, 0.6 + 0.25 * count + sum(heights)), layout="constrained"), styles_of(classes)
     lanes, *signals = figure.subplots(1 + count, sharex=True, squeeze=False, height_ratios=heights)[:, 0]
     _draw_lanes(lanes, classes)
-    for lane, label in enumerate(classes):
-        spans = [(start, length) for start, length, found, _ in stretches if found == label]
-        lanes.broken_barh(spans, (lane - 0.35, 0.7), color=styles[label][0], linewidth=0)
-    strange = [(start, length) for start, length, _, unfamiliar in stretches if unfamiliar]
-    lanes.broken_barh(strange, (len(classes) - 0.35, 0.7), facecolor="white", edgecolor=ALARM, hatch="////")
-    shaded = [each for each in stretches if each[2] != healthy or each[3]][:MOST_STRETCHES]
+    colours = [*(styles[label][0] for label in classes), ALARM]
+    for lane in range(len(classes)):
+        lanes.broken_barh(_spans(shown[lane], seconds), (lane - 0.35, 0.7), color=colours[lane], linewidth=0)
+    hatched = {"facecolor": "white", "edgecolor": ALARM, "hatch": "////"}
+    lanes.broken_barh(_spans(shown[-1], seconds), (len(classes) - 0.35, 0.7), **hatched)
+    suspect = [lane for lane, label in enumerate(classes) if label != healthy] + [len(classes)]
+    shade = np.where(shown[suspect], np.c_[suspect], -1).max(0)  # each column's last lane that is not healthy
     for number, axes in enumerate(signals):
         assert recording is not None
         _draw_channel(axes, recording, number)
-        colours = [ALARM if unfamiliar else styles[label][0] for *_, label, unfamiliar in shaded]
         across = {"transform": axes.get_xaxis_transform(), "alpha": 0.16, "linewidth": 0}
-        axes.broken_barh([each[:2] for each in shaded], (0, 1), facecolors=colours, **across)
-    lanes.set_xlim(0, diagnosis.timeline[-1].end)
+        for lane in np.unique(shade[shade >= 0]):
+            axes.broken_barh(_spans(shade == lane, seconds), (0, 1), facecolor=colours[lane], **across)
+    lanes.set_xlim(0, seconds)
     figure.axes[-1].set_xlabel("seconds")
     return figure
 
@@ -84,6 +86,23 @@ def diagnoses_over_time(found: Sequence[tuple[datetime, Diagnosis]], classes: Se
     axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(ticks, UTC))
     axes.set_xlabel("recorded, UTC")
     return figure
+
+
+def _columns_shown(diagnosis: Diagnosis, classes: Sequence[str]) -> NDArray[np.bool_]:
+    """A row for each class, and a last one for the unfamiliar."""
+    shown, scale = np.zeros((len(classes) + 1, COLUMNS), bool), COLUMNS / diagnosis.timeline[-1].end
+    for each in stretches_of(diagnosis):
+        first = min(round(each.start * scale), COLUMNS - 1)
+        columns = slice(first, max(round(each.end * scale), first + 1))
+        shown[classes.index(each.label), columns] = True
+        shown[-1, columns] |= each.unfamiliar
+    return shown
+
+
+def _spans(columns: NDArray[np.bool_], seconds: float) -> list[tuple[float, float]]:
+    """The start and the length of each run."""
+    edges = np.flatnonzero(np.diff(columns, prepend=False, append=False)) * seconds / COLUMNS
+    return [(start, end - start) for start, end in edges.reshape(-1, 2)]
 
 
 def _draw_channel(axes: Axes, recording: Recording, number: int) -> None:

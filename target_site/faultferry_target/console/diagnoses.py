@@ -1,9 +1,8 @@
 """Diagnosing, an asset's diagnoses over time, and each one's timeline."""
 
 from collections import Counter
-from typing import Annotated, cast
 
-from fastapi import Path, Response
+from fastapi import Response
 
 from faultferry.console.failures import FieldsError
 from faultferry.console.pages import Pages
@@ -13,19 +12,19 @@ from faultferry.console.uploads import dropped
 from faultferry.console.visits import Visit
 from faultferry.errors import SiteError
 from faultferry.evaluation.stretches import stretches_of
+from faultferry.service.schemas import Page
 from faultferry.service.target_schemas import StoredDiagnosis
 from faultferry_target import history
 from faultferry_target.assets import get_asset
 from faultferry_target.console.models import manifest_of
 from faultferry_target.diagnosis import FilesToDiagnose
 from faultferry_target.diagnosis import diagnose as diagnose_files
+from faultferry_target.history import DiagnosisId
 
 DIAGNOSE = "POST /v1/assets/{name}/diagnose"
 LIST = "GET /v1/assets/{name}/diagnoses"
 ONE = "/assets/{name}/diagnoses/{diagnosis_id}"
 CHARTED = 500
-
-DiagnosisId = Annotated[int, Path(ge=1, lt=2**63)]
 
 pages = Pages()
 
@@ -52,20 +51,20 @@ def diagnose(visit: Visit) -> Response:
 
 @pages.get("/assets/{name}", "GET /v1/assets/{name}", LIST)
 def asset(visit: Visit, name: str) -> Response:
-    found = visit.paging.page_from(_newest(visit, name, visit.paging.limit + 1))
+    found = _newest(visit, name, visit.paging.limit)
     return visit.show("asset.html", asset=get_asset(visit.session, name), diagnoses=found, charted=CHARTED)
 
 
 @pages.get("/assets/{name}/diagnoses.csv", LIST)
 def diagnoses_csv(visit: Visit, name: str) -> Response:
-    return cast(Response, history.list_diagnoses(visit.session, name, history.DiagnosesPage(format="csv")))
+    return history.as_csv(visit.session, name, history.DiagnosesPage())
 
 
 @pages.get("/assets/{name}/diagnoses.svg", LIST)
 def history_picture(visit: Visit, name: str, width: Width) -> Response:
     from faultferry.evaluation.signal_figures import diagnoses_over_time
 
-    if not (found := _newest(visit, name, CHARTED)):
+    if not (found := _newest(visit, name, CHARTED).items):
         raise SiteError(404, f'The asset "{name}" has no diagnoses to draw. Diagnose some recordings first.')
     classes = dict.fromkeys([*manifest_of(visit, name).classes, *(each.label for each in found)])
     return picture(diagnoses_over_time([(each.recorded_at, each) for each in found], list(classes), width))
@@ -82,11 +81,11 @@ def diagnosis_picture(visit: Visit, name: str, diagnosis_id: DiagnosisId, width:
     from faultferry.evaluation.signal_figures import signal_with_timeline
 
     found = history.get_diagnosis(visit.session, name, diagnosis_id)
-    manifest, signal = manifest_of(visit, name, found.model), history.samples_of(visit.site, visit.session, found)
+    manifest = manifest_of(visit, name, found.model)
+    signal = history.samples_of(visit.site, visit.session, found) if visit.may("recording_picture") else None
     return picture(signal_with_timeline(signal, found, manifest.classes, manifest.healthy, width))
 
 
-def _newest(visit: Visit, name: str, most: int) -> list[StoredDiagnosis]:
-    """With no timelines, since those of long recordings would take most of the time."""
-    query = history._chosen(visit.session, name, history.DiagnosesPage(order="newest"), timelines=False)
-    return [history._describe(row) for row in visit.session.execute(query.offset(visit.offset).limit(most))]
+def _newest(visit: Visit, name: str, most: int) -> Page[StoredDiagnosis]:
+    paging = history.DiagnosesPage(order="newest", offset=visit.offset, limit=most)
+    return history.diagnoses_of(visit.session, name, paging, timelines=False)

@@ -1,5 +1,6 @@
 """What an adaptation did to the features of the recordings that it learned from."""
 
+from contextlib import suppress
 from functools import lru_cache
 from typing import Literal
 
@@ -7,6 +8,7 @@ import numpy as np
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from faultferry.errors import RecordingError
 from faultferry.models.manifest import Manifest
 from faultferry.recordings.recording import Samples
 from faultferry.recordings.windows import Windows
@@ -47,20 +49,23 @@ def mapped_recordings(site: Site, session: Session, row: AssetModelRow) -> tuple
     return tuple(rows[number * len(rows) // most].id for number in range(most))
 
 
-def feature_map(site: Site, row: AssetModelRow, recordings: tuple[int, ...], moment: Moment) -> str:
+def feature_map(site: Site, row: AssetModelRow, recordings: tuple[int, ...], moment: Moment) -> str | None:
+    """None if too few suit the model, as can be for a member of a pool."""
     return _drawn(site, row.pulled.digest if moment == "before" else row.digest, recordings)
 
 
 @lru_cache(maxsize=16)
-def _drawn(site: Site, digest: str, recordings: tuple[int, ...]) -> str:
+def _drawn(site: Site, digest: str, recordings: tuple[int, ...]) -> str | None:
     from faultferry.evaluation.features import map_as_diagnosed
     from faultferry.evaluation.figures import feature_maps
 
     model, batches = load_model(site, digest), list[Samples]()
+    layout = model.manifest.layout
     with site.sessions() as session:
         for row in session.scalars(select(RecordingRow).where(RecordingRow.id.in_(recordings))).all():
-            windows = Windows.covering(
-                model.manifest.layout.conform([load_recording(site, row)]), model.manifest.window
-            )
-            batches += windows.only(windows.evenly(MOST_WINDOWS // len(recordings))).batches()
+            with suppress(RecordingError):
+                windows = Windows.covering(layout.conform([load_recording(site, row)]), layout.window)
+                batches += windows.only(windows.evenly(MOST_WINDOWS // len(recordings))).batches()
+    if sum(map(len, batches)) < FEWEST_WINDOWS:
+        return None
     return feature_maps(model.manifest.classes, {"": map_as_diagnosed(model, np.concatenate(batches))})

@@ -6,15 +6,13 @@ from faultferry.console.pages import Pages
 from faultferry.console.pictures import Width, picture
 from faultferry.console.uploads import dropped, stored
 from faultferry.console.visits import Visit
-from faultferry.service.database import one
 from faultferry.service.dependencies import PathNumber
-from faultferry.service.recordings import Shelf, load_recording
+from faultferry.service.recordings import load_recording
 from faultferry.service.tables import RecordingRow
 from faultferry.service.target_schemas import AdaptationRequest, Anchor
 from faultferry_target import asset_recordings as rest
 from faultferry_target.asset_models import find_asset_model
 from faultferry_target.assets import find_asset, get_asset
-from faultferry_target.console.models import manifest_of
 from faultferry_target.loading import load_model
 
 LIST = "GET /v1/assets/{name}/recordings"
@@ -29,7 +27,7 @@ def recordings(visit: Visit, name: str) -> Response:
         "recordings.html",
         asset=get_asset(visit.session, name),
         recordings=rest.list_recordings(visit.site, visit.session, name, visit.paging),
-        classes=manifest_of(visit, name).classes,
+        classes=_classes(visit, name),
         options=AdaptationRequest.model_fields,
     )
 
@@ -43,11 +41,12 @@ def upload(visit: Visit, name: str) -> Response:
 
 @pages.get(ONE, LIST)
 def recording(visit: Visit, name: str, recording_id: PathNumber) -> Response:
-    found, classes = _find(visit, name, recording_id), manifest_of(visit, name).classes
-    return visit.show("recording.html", name=name, recording=found, classes=classes)
+    found = _find(visit, name, recording_id)
+    return visit.show("recording.html", name=name, recording=found, classes=_classes(visit, name))
 
 
-@pages.get(f"{ONE}/timeline.svg", LIST)
+# A picture gives the samples away, which no REST route does. So it is only for those who bring them.
+@pages.get(f"{ONE}/timeline.svg", LIST, "POST /v1/assets/{name}/recordings")
 def recording_picture(visit: Visit, name: str, recording_id: PathNumber, width: Width) -> Response:
     """As the active model sees it now."""
     from faultferry.evaluation.signal_figures import signal_with_timeline
@@ -72,6 +71,8 @@ def remove_recording(visit: Visit, name: str, recording_id: PathNumber) -> Respo
 
 
 def _find(visit: Visit, name: str, recording_id: int) -> RecordingRow:
-    own = Shelf(visit.site, visit.session, find_asset(visit.session, name)).query
-    missing = f'The asset "{name}" has no recording {recording_id}. It may have been removed.'
-    return one(visit.session, own.filter_by(id=recording_id), missing)
+    return rest.find_recording(visit.site, visit.session, find_asset(visit.session, name), recording_id)
+
+
+def _classes(visit: Visit, name: str) -> tuple[str, ...]:
+    return rest.latest_manifest(visit.session, find_asset(visit.session, name)).classes

@@ -46,9 +46,9 @@ def report(visit: Visit, name: str, number: PathNumber) -> Response:
 @pages.get(f"{MODEL}/features.svg", READ)
 def features(visit: Visit, name: str, number: PathNumber, moment: Moment) -> Response:
     row = find_asset_model(visit.session, name, number)
-    if not (recordings := mapped_recordings(visit.site, visit.session, row)):
+    if not (svg := feature_map(visit.site, row, mapped_recordings(visit.site, visit.session, row), moment)):
         raise SiteError(404, "Too few of the recordings that this model was adapted on are stored to draw them.")
-    return picture(feature_map(visit.site, row, recordings, moment))
+    return picture(svg)
 
 
 @pages.get(f"{MODEL}/report.html", READ)
@@ -57,14 +57,14 @@ def report_file(visit: Visit, name: str, number: PathNumber) -> Response:
 
     row = find_asset_model(visit.session, name, number)
     recordings = mapped_recordings(visit.site, visit.session, row)
-    moments = get_args(Moment) if recordings else ()
+    maps = {moment: feature_map(visit.site, row, recordings, moment) for moment in get_args(Moment)}
     response = render(
         visit.request,
         "report_file.html",
         model=get_asset_model(visit.session, name, number),
         manifest=manifest_of(visit, name, number),
         made_at=row.created_at,
-        maps={moment: as_data_url(feature_map(visit.site, row, recordings, moment)) for moment in moments},
+        maps={moment: as_data_url(svg) for moment, svg in maps.items() if svg},
         stylesheet=(STATIC / "console.css").read_text(),
     )
     response.headers.update(saved_as(f"{name}-{number}-report.html"))
@@ -81,6 +81,7 @@ def label_and_adapt(visit: Visit, name: str, number: PathNumber) -> Response:
         raise FieldsError({"": "Give the class of at least one recording. Leave those that you are unsure of."})
     for each, label in labels:
         label_recording(site, session, audit, each.asset, each.recording_id, Anchor.parse(label=label))
+    session.commit()  # or the write lock would be held while every recording is checked
     options = dict(options_of(session, find_asset_model(session, name, number)))
     if model.pool:
         batch = start_batch(site, session, audit, BatchRequest(tag=model.pool, pool=True, **options))
