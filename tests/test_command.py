@@ -3,11 +3,13 @@ import json
 import shutil
 import subprocess
 import sys
+from importlib.metadata import version
 
 import numpy as np
 import pytest
 
 from faultferry.cli.main import app
+from faultferry.recordings.notes import collecting_into
 from support import run
 
 
@@ -69,6 +71,20 @@ def test_a_corrupt_model_and_a_bad_option_give_messages(model_path, folders):
     assert "rate" in run(app, "predict", model_path, folders / "lab", "--rate", -1, status=1).stderr
     model_path.write_bytes(model_path.read_bytes()[:-1] + b"?")
     assert "does not match its digest" in run(app, "predict", model_path, folders / "lab", status=1).stderr
+
+
+def test_the_version_is_shown():
+    assert run(app, "--version").stdout == f"FaultFerry {version('faultferry')}\n"
+
+
+def test_raw_flea_data_is_pointed_to_its_converter(tmp_path):
+    run_file = tmp_path / "BatchProfile_trap13_2010_09_03_09_10_18_Jam_Low.data"
+    np.savetxt(run_file, np.random.default_rng(0).normal(size=(300, 2)))
+    (tmp_path / "lowChannel.txt").write_text("Motor X Voltage,Motor X Current")
+    assert "convert-flea" in run(app, "inspect", tmp_path, status=1).stderr
+    with collecting_into(notes := []):
+        run(app, "inspect", run_file, "--rate", 100)
+    assert "convert-flea" in notes[0]
 
 
 def test_commands_start_without_the_heavy_libraries():

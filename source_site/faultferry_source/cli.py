@@ -11,6 +11,7 @@ from faultferry.cli.commands import command, new_app
 from faultferry.cli.output import progress_bar
 from faultferry.cli.server_commands import add_server_commands
 from faultferry.cli.site_commands import Days, Wait, add_shared_commands
+from faultferry.errors import FaultFerryError
 from faultferry.files import write_atomically
 from faultferry.options import TrainOptions
 from faultferry.recordings.options import ReadOptions
@@ -106,7 +107,14 @@ def publish(
     """Show a version's disclosure, sign the version, and let the partners invited to that model pull it."""
     shown = site.disclosure(model, version)
     echo(f"{in_words(shown)}\n", err=True)
-    if sys.stdin.isatty() and not yes and (override or shown.membership.verdict != "fails"):
+    if shown.membership.verdict == "fails" and not override and not site.model(model, version).published:
+        raise FaultFerryError(  # the site would refuse too, and repeat the findings above
+            f"{model} version {version} fails its membership audit, as a model from little data usually does. "
+            "Upload more recordings and train again: some 200 windows of each class were enough on simulated data. "
+            "--epsilon also needs about that many. If your partners may learn which recordings trained it, "
+            "publish it with --override REASON, which goes on record."
+        )
+    if sys.stdin.isatty() and not yes:
         confirm("A file that a partner has pulled cannot be recalled. Publish it?", abort=True, err=True)
     return site.publish(model, version, digest=shown.digest, override=override)
 

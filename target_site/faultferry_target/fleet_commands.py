@@ -8,13 +8,14 @@ from typer import Argument, Option, Typer
 from faultferry.cli.commands import PartlyDone, command
 from faultferry.cli.output import progress_bar
 from faultferry.cli.site_commands import Wait
-from faultferry.errors import FaultFerryError, RecordingError, SiteError
+from faultferry.errors import FaultFerryError, RecordingError
 from faultferry.progress import stretch
 from faultferry.recordings.finding import find_files, subfolders
 from faultferry.recordings.options import ReadOptions
 from faultferry.service import schemas, target_schemas
 from faultferry.service.target_client import TargetClient
 from faultferry.service.target_schemas import Batch, BatchRequest, Failure, JobOptions
+from faultferry_target.asset_commands import only_model
 
 Pool = Annotated[bool, Option("--pool", help=BatchRequest.model_fields["pool"].description)]
 
@@ -57,7 +58,7 @@ def adapt_folder(
     BatchRequest.parse(tag=tag, all=not tag, pool=pool, **dict(options))  # refuse before the uploads, not after
     folders, known = subfolders(folder), {asset.name: asset for asset in site.assets()}
     if any(each.name not in known for each in folders):
-        model = model or _only_model(site)
+        model = model or only_model(site)
     tags, uploaded, failures = [tag] if tag else [], [], []
     with progress_bar("Uploading") as progress:
         for done, each in enumerate(folders):
@@ -105,12 +106,6 @@ def pools(site: TargetClient) -> list[target_schemas.PoolModel]:
 def add_fleet_commands(app: Typer) -> None:
     for function in (adapt, adapt_folder, batches, watch_batch, cancel_batch, pools):
         command(app)(function)
-
-
-def _only_model(site: TargetClient) -> str:
-    if len(names := sorted({pulled.name for pulled in site.models()})) != 1:
-        raise SiteError(422, f"Say with --model which model the new assets use. Pulled: {', '.join(names) or 'none'}.")
-    return names[0]
 
 
 def _followed(site: TargetClient, batch_id: str) -> Batch:

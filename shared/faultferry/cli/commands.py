@@ -1,8 +1,11 @@
 """Turning a typed function into a command."""
 
+import atexit
+import gc
 import inspect
 from collections.abc import Callable
 from contextlib import ExitStack
+from importlib.metadata import version
 from pathlib import Path
 from types import NoneType
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
@@ -27,9 +30,26 @@ class PartlyDone(Exception):
 
 
 def new_app(summary: str) -> typer.Typer:
-    return typer.Typer(
+    atexit.register(gc.freeze)  # spares a short command the search for garbage as Python ends
+    app = typer.Typer(
         help=summary, no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
     )
+
+    @app.callback()
+    def options(
+        _: Annotated[
+            bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+        ] = False,
+    ) -> None:
+        pass
+
+    return app
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"FaultFerry {version('faultferry')}")
+        raise typer.Exit
 
 
 def command(app: typer.Typer, **narrowed: type) -> Callable[[Function], Function]:

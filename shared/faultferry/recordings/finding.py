@@ -20,6 +20,7 @@ from faultferry.recordings.options import Excerpt
 
 ARCHIVE = ".zip"
 EXTENSIONS = (*READERS, ARCHIVE)
+FLEA_NAMES = "lowChannel.txt"  # NASA's FLEA data names its columns in this file, above the recordings
 
 _STRAY = re.compile(r"(\.|~\$|__MACOSX$).*|(read_?me.*|licen[cs]e|notes?|changelog|description)\.txt", re.I)
 
@@ -53,6 +54,8 @@ def find_files(path: Path, name: str | None = None) -> list[RecordingFile]:
     if not path.exists():
         raise RecordingError(f"{name} does not exist. Give a recording, a folder of recordings or a manifest.")
     if not path.is_dir():
+        if path.name.endswith("_Low.data") and path.name.startswith("BatchProfile_"):
+            tell(f"{path.name} is raw FLEA data, whose columns have no names. `faultferry convert-flea` names them.")
         return _from_manifest(path, name) or [RecordingFile(path, name)]
     paths, strays = _walk(path)
     found = []
@@ -63,6 +66,10 @@ def find_files(path: Path, name: str | None = None) -> list[RecordingFile]:
     if manifest and (found := _from_manifest(manifest.path, manifest.name) or found):
         used = {manifest.path.resolve(), *(file.path.resolve() for file in found)}
         strays += [file for file in paths if file.resolve() not in used]
+    elif any(file.name == FLEA_NAMES for file in paths):
+        raise RecordingError(
+            f"{name} is raw FLEA data. Run `faultferry convert-flea FOLDER -o flea`, and use flea/<profile>."
+        )
     if strays:
         tell(f"In {name}, passed over: {listed(sorted(file.relative_to(path).as_posix() for file in strays))}.")
     if not found:

@@ -9,7 +9,7 @@ import numpy as np
 
 from faultferry.errors import OptionError, RecordingError, map_all
 from faultferry.files import write_csv
-from faultferry.recordings.finding import RecordingFile
+from faultferry.recordings.finding import FLEA_NAMES, RecordingFile
 from faultferry.recordings.formats import explaining_failure
 from faultferry.recordings.formats.text import open_text, read_text
 from faultferry.recordings.notes import listed, tell
@@ -18,7 +18,6 @@ from faultferry.recordings.recording import Recording
 from faultferry.recordings.signals import signals_of
 from faultferry.recordings.stretches import recordings_of
 
-NAMES_FILE = "lowChannel.txt"
 LABELS = {"Nominal": "healthy", "Jam": "jam", "Spall": "spall", "Position": "position_sensor"}
 DRIVEN_BY_X = ("Jam", "Spall")  # the other runs drive actuator Y
 CHANNELS = (
@@ -69,10 +68,10 @@ def _convert(path: Path, run: re.Match[str], output: Path) -> None:
 
 def _read_run(path: Path, run: re.Match[str]) -> list[Recording]:
     names_file = next(
-        (folder / NAMES_FILE for folder in path.absolute().parents if (folder / NAMES_FILE).exists()), None
+        (folder / FLEA_NAMES for folder in path.absolute().parents if (folder / FLEA_NAMES).exists()), None
     )
     if names_file is None:
-        raise RecordingError(f"{path} has no {NAMES_FILE} in a folder above it. Unpack the whole download.")
+        raise RecordingError(f"{path} has no {FLEA_NAMES} in a folder above it. Unpack the whole download.")
     with explaining_failure(str(path)), open_text(names_file) as file:
         names = file.read().strip().split(",")
         (table,) = read_text(path)

@@ -88,7 +88,8 @@ def file_name_in(recording_name: str) -> str:
 
 def missing_label(name: str) -> RecordingError:
     return RecordingError(
-        f"{name} has no label. Lay its folder out as <label>/<files>, list it in a manifest, or give --label-column."
+        f"{name} has no label. Lay its folder out as <label>/<files>, list it in a manifest, or give --label-column. "
+        "Over REST, send a zip of that folder."
     )
 
 

@@ -1,0 +1,136 @@
+"""The commands that manage assets and their recordings."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from faultferry.cli.arguments import (
+    Anchors,
+    Label,
+    RecordedAt,
+    anchor_files,
+    files_under,
+    labelled_files,
+)
+from faultferry.cli.commands import command
+from faultferry.cli.output import progress_bar
+from faultferry.errors import OptionError, SiteError
+from faultferry.recordings.options import ReadOptions
+from faultferry.service import schemas, target_schemas
+from faultferry.service.target_client import TargetClient
+
+OfSource = Annotated[bool, Option("--of-source", help="The recordings that upload-source stored.")]
+
+
+def create_asset(
+    site: TargetClient,
+    name: str,
+    model: Annotated[str | None, Option(help="The pulled model to diagnose it with. By default, the only one.")] = None,
+    source: Annotated[str | None, Option(help=target_schemas.NewAsset.model_fields["source"].description)] = None,
+    tag: Annotated[
+        list[str] | None, Option(help="May be repeated. It starts from the model of the tag's pool.")
+    ] = None,
+) -> target_schemas.Asset:
+    """Add one machine or sensor position."""
+    return site.create_asset(name, model or only_model(site), source, tags=tag or [])
+
+
+def change_asset(
+    site: TargetClient,
+    name: str,
+    tag: Annotated[list[str] | None, Option(help="Add this tag. May be repeated.")] = None,
+    untag: Annotated[list[str] | None, Option(help="Remove this tag. May be repeated.")] = None,
+    silent_hours: Annotated[float | None, Option(help="Hours with no new recording until it is silent.")] = None,
+    replaced_at: Annotated[
+        str | None, Option(help="When its part was replaced, so that it starts afresh from then. never undoes that.")
+    ] = None,
+) -> target_schemas.Asset:
+    """Change an asset's tags, when it counts as silent, or when it starts afresh."""
+    changes: dict[str, object] = {}
+    if tag or untag:
+        changes["tags"] = [each for each in [*site.asset(name).tags, *(tag or [])] if each not in (untag or [])]
+    if silent_hours is not None:
+        changes["silent_hours"] = silent_hours
+    if replaced_at is not None:
+        changes["replaced_at"] = None if replaced_at == "never" else replaced_at
+    return site.change_asset(name, **changes)
+
+
+def delete_asset(site: TargetClient, name: str) -> target_schemas.Asset:
+    """Delete an asset for good, with its recordings, diagnoses and adapted models."""
+    return site.delete_asset(name)
+
+
+def assets(site: TargetClient, wanted: target_schemas.FleetFilter) -> list[target_schemas.Asset]:
+    """List the fleet: each asset's active model, verdict and latest diagnosis, and whatever is amiss."""
+    return site.assets(**dict(wanted))
+
+
+def upload(
+    site: TargetClient,
+    reading: ReadOptions,
+    asset: str,
+    paths: Annotated[list[Path] | None, Argument()] = None,
+    anchors: Anchors = None,
+    recorded_at: RecordedAt = None,
+) -> schemas.Upload:
+    """Store an asset's recordings. Folder names are not taken as labels, except under --anchors."""
+    with progress_bar("Uploading") as progress:
+        return site.upload(
+            asset, files_under(paths or [], recorded_at), reading, progress, anchors=anchor_files(anchors)
+        )
+
+
+def upload_source(
+    site: TargetClient, reading: ReadOptions, asset: str, paths: list[Path], label: Label = None
+) -> schemas.Upload:
+    """Store the source's own labelled recordings, which only the non-private methods use."""
+    with progress_bar("Uploading") as progress:
+        return site.upload_source(asset, labelled_files(paths, label), reading, progress)
+
+
+def recordings(site: TargetClient, asset: str, of_source: OfSource = False) -> list[schemas.StoredRecording]:
+    """List an asset's recordings, in the order in which they were recorded."""
+    return site.recordings(asset, of_source=of_source)
+
+
+def label(
+    site: TargetClient,
+    asset: str,
+    recording_id: int,
+    label: Annotated[str | None, Argument(help="One of the model's classes.")] = None,
+    clear: Annotated[bool, Option("--clear", help="Take its label away.")] = False,
+) -> schemas.StoredRecording:
+    """Make a stored recording an anchor of the next adaptation."""
+    if clear == (label is not None):
+        raise OptionError("Give either a class or --clear.")
+    return site.label(asset, recording_id, label)
+
+
+def remove_recording(
+    site: TargetClient, asset: str, recording_id: int, of_source: OfSource = False
+) -> schemas.StoredRecording:
+    """Delete one of an asset's recordings."""
+    return site.remove_recording(asset, recording_id, of_source=of_source)
+
+
+def add_asset_commands(app: Typer) -> None:
+    for function in (
+        create_asset,
+        change_asset,
+        delete_asset,
+        assets,
+        upload,
+        upload_source,
+        recordings,
+        label,
+        remove_recording,
+    ):
+        command(app)(function)
+
+
+def only_model(site: TargetClient) -> str:
+    if len(names := sorted({pulled.name for pulled in site.models()})) != 1:
+        raise SiteError(422, f"Say with --model which model a new asset uses. Pulled: {', '.join(names) or 'none'}.")
+    return names[0]
