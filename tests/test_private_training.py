@@ -6,6 +6,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from opacus.accountants import PRVAccountant
+from scipy.stats import kstest
 
 import faultferry as ff
 from faultferry.methods.training_set import TrainingSet
@@ -78,9 +79,17 @@ def test_the_noise_has_the_stated_size_and_a_budget_runs_out():
     spent = Budget(4)
     noise = spent.means(0.25, torch.zeros(10, 40_000))
     assert noise.std() == pytest.approx(2 * 4 / math.sqrt(0.25) / 10, rel=0.03)
-    assert abs(noise.mean()) < 0.05
+    assert kstest(noise[0] / spent.noise(0.25, 10), "norm").pvalue > 1e-9
     with pytest.raises(RuntimeError, match="overspent"):
         spent.means(0.8, torch.zeros(10, 1))
+
+
+def test_the_noise_reaches_far_enough_to_hide_a_window_at_the_largest_epsilon(monkeypatch):
+    """A release that one window can move past the noise's farthest value gives that window away."""
+    spent = Budget.of(Guarantee(epsilon=100, delta=1e-5))
+    monkeypatch.setattr(budget.os, "urandom", bytes)  # all zeros, the least likely draw
+    farthest = spent.means(1, torch.zeros(1, 1)).abs().item()
+    assert 7 < (farthest - 2) / spent.noise(1, 1) < math.inf
 
 
 def test_the_seed_does_not_give_the_noise(lab):

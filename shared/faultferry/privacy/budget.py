@@ -8,6 +8,8 @@ from torch import Tensor
 
 from faultferry.models.manifest import Guarantee
 
+WORDS = 4  # of 64 random bits in a draw. With one, a large epsilon would let a window outreach the noise.
+
 
 class Budget:
     """Gaussian releases whose shares add up to 1 are together as private as one with `multiplier` times the noise.
@@ -50,6 +52,9 @@ def _clipped(rows: Tensor) -> Tensor:
 
 def _gaussian(shape: torch.Size) -> Tensor:
     """From the system's entropy. Torch's generator has only 32 bits of seed, few enough to try them all."""
-    bits = np.frombuffer(os.urandom(8 * shape.numel()), np.uint64) >> np.uint64(12)
-    normal: Tensor = torch.special.ndtri(torch.from_numpy((bits + 0.5) / 2**52))
+    signs, *words = np.frombuffer(os.urandom(8 * (1 + WORDS) * shape.numel()), np.uint64).reshape(1 + WORDS, -1)
+    tails = np.full(len(signs), 0.5)
+    for word in words:
+        tails = (tails + word) / 2.0**64
+    normal: Tensor = torch.special.ndtri(torch.from_numpy(tails / 2)) * torch.from_numpy(np.where(signs % 2, 1, -1))
     return normal.view(shape)
