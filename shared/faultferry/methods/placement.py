@@ -6,7 +6,7 @@ from torch import Tensor
 from faultferry.models.spectral import SpectralFeatures
 from faultferry.models.view_space import TINY, group_means, nuisance_of
 
-SOURCE_MARGIN, ASSET_MARGIN = 1.2, 0.25  # the source's is wider, since it has to allow for other machines
+SOURCE_MARGIN, ASSET_MARGIN = 1.2, 0.2  # the source's is wider, since it has to allow for other machines
 SHIFT_DOUBT = 0.1  # how far an absent class may lie from where the shift puts it, as a share of the shift's square
 SOURCE_WINDOWS = 3  # what the source's spread counts for beside an asset's windows
 

@@ -37,7 +37,8 @@ class Centres(nn.Module):
             self.limits[label] = usual.maximum(own.quantile(0.95, dim=0) + margin) + 2 / len(own)
 
     def _oddness(self, space: ViewSpace, points: Tensor, labels: Tensor) -> Tensor:
-        return space.oddness(self.measured(space, points - self.points[labels]), self.spreads[labels])
+        # Not as `measured`: an asset's nuisance directions fit the windows that gave them far better than later ones.
+        return space.oddness(points - self.points[labels], self.spreads[labels])
 
 
 class AssetCentres(Centres):

@@ -28,7 +28,7 @@ def has_faulty_channel(problems: Tensor) -> Tensor:
     return (problems > 0).any(1)
 
 
-@torch.no_grad()
+@torch.inference_mode()
 def diagnose(network: Network, manifest: Manifest, names: Sequence[str], windows: Windows) -> list[Diagnosis]:
     owners = torch.from_numpy(windows.owners)
     scores = [score_windows(network, torch.from_numpy(batch)) for batch in windows.batches()]
