@@ -35,7 +35,7 @@ from faultferry.service.site import Site
 from faultferry.service.tables import RecordingRow
 from faultferry.service.target_client import TargetClient
 from faultferry.service.target_schemas import BatchRequest
-from faultferry_target.tables import AssetModelRow, DiagnosisRow
+from faultferry_target.tables import AssetModelRow, AssetRow, DiagnosisRow
 
 RATE_HELD, DEVICES = 300, 8
 
@@ -91,12 +91,13 @@ def fill(client, site, model, lab, arguments):
     for number in range(1, arguments.assets + 1):
         client.create_asset(f"a{number}", "rig", tags=[f"line{number % 10}"])
         with site.writing() as session:
+            asset = session.scalar(select(AssetRow.id).filter_by(name=f"a{number}"))
             site.store_model(own := ModelFile.of(manifest.model_copy(update={"name": f"a{number}"}), tensors))
-            session.execute(update(AssetModelRow).filter_by(asset_id=number).values(digest=own.digest))
-            of_asset = diagnosis | {"asset_id": number, "healthy": number % 10 > 0}
+            session.execute(update(AssetModelRow).filter_by(asset_id=asset).values(digest=own.digest))
+            of_asset = diagnosis | {"asset_id": asset, "healthy": number % 10 > 0}
             session.execute(insert(DiagnosisRow), [of_asset | {"recorded_at": at} for at in times])
             if number > 1:  # the first is adapted, so it needs recordings that have samples
-                rows = [recording | {"owner": number, "digest": str(at), "recorded_at": at} for at in times]
+                rows = [recording | {"owner": asset, "digest": str(at), "recorded_at": at} for at in times]
                 session.execute(insert(RecordingRow), rows)
 
 
