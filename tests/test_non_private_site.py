@@ -30,7 +30,7 @@ def test_a_baseline_needs_the_recordings_and_the_acknowledgement_and_is_marked(t
     options = [part for name, value in BRIEF.items() for part in (f"--{name.replace('_', '-')}", value)]
     assert "Non-private: the source" in operator("adapt", asset, *options, "--non-private")
     marked, private = target.client.activate(asset, 2), adapt(target, asset)
-    assert ModelFile.read(target.home / "models" / marked.digest).manifest.non_private
+    assert ModelFile.parse(target.storage.get(f"models/{marked.digest}"), "stored").manifest.non_private
     assert (marked.report.non_private, private.report.non_private) == (True, False)
     assert (private.report.recordings, private.report.anchors) == (1, 0)
     assert target.client.diagnose(asset, jam, READING).model == 2

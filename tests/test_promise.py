@@ -84,7 +84,7 @@ def test_a_proxy_between_the_sites_sees_the_published_file_and_no_marker(
     crossed = bytes(proxy.sent + proxy.received)
     assert b"confidential" not in crossed
     for site, marker in zip((source, target), MARKERS.values(), strict=True):
-        assert any(marker.tobytes() in path.read_bytes() for path in (site.home / "recordings").iterdir())
+        assert any(marker.tobytes() in samples for samples in site.stored_samples())
         for form in (marker.tobytes(), np.float64(marker).tobytes(), str(marker)[:8].encode()):
             assert form not in crossed
     requests = bytes(proxy.sent).removesuffix(b"\r\n\r\n").split(b"\r\n\r\n")

@@ -44,9 +44,13 @@ def sync_folder(folder: Path) -> None:
 
 
 def write_csv(path: Path, rows: Iterable[Iterable[object]]) -> None:
+    write_atomically(path, as_csv(rows))
+
+
+def as_csv(rows: Iterable[Iterable[object]]) -> bytes:
     text = io.StringIO()
     csv.writer(text).writerows(map(_cell, row) for row in rows)
-    write_atomically(path, text.getvalue().encode())
+    return text.getvalue().encode()
 
 
 def _cell(value: object) -> object:

@@ -5,8 +5,8 @@ from datetime import datetime
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+import faultferry as ff
 from faultferry.errors import RecordingError
-from faultferry.models.model import Model
 from faultferry.models.results import Diagnosis
 from faultferry.service.recordings import Shelf, load_recording
 from faultferry.service.site import Site
@@ -16,7 +16,7 @@ from faultferry_target.periods import within
 from faultferry_target.tables import AssetModelRow, AssetRow
 
 
-def is_plainly_healthy(diagnosis: Diagnosis, model: Model) -> bool:
+def is_plainly_healthy(diagnosis: Diagnosis, model: "ff.Model") -> bool:
     return diagnosis.label == model.manifest.healthy and not diagnosis.unfamiliar
 
 
@@ -27,7 +27,7 @@ class Review:
     new one does, the operator accepted that by activating it, and is not asked again.
     """
 
-    def __init__(self, site: Site, asset: AssetRow, model: Model, since: datetime | None = None) -> None:
+    def __init__(self, site: Site, asset: AssetRow, model: "ff.Model", since: datetime | None = None) -> None:
         self._site, self._asset, self._model, self._since = site, asset, model, since
         self._cleared: dict[tuple[str | None, int], bool | None] = {}
 

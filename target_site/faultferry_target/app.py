@@ -46,4 +46,5 @@ PERMISSIONS: Permissions = {
 def build_app(site: Site) -> FastAPI:
     parts = [sources, pulled, assets, asset_recordings, asset_models, diagnosis, history, adaptation, batches, pools]
     app = create_app(site, [part.router for part in parts], PERMISSIONS, "faultferry_target.task:adapt_asset")
+    app.state.slow_imports = ["faultferry.models.model", "polars"]  # what the first diagnosis would wait for
     return with_console(app)

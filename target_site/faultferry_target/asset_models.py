@@ -5,7 +5,6 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from faultferry.errors import SiteError
-from faultferry.exporting import to_onnx
 from faultferry.models.manifest import Manifest
 from faultferry.service import schemas, target_schemas
 from faultferry.service.audit import AuditLog
@@ -63,6 +62,8 @@ def download_asset_model(site: ThisSite, session: Transaction, audit: Audit, nam
 @router.get("/{number}/onnx", response_class=FileDownload)
 def export_asset_model(site: ThisSite, session: Transaction, audit: Audit, name: str, number: PathNumber) -> Response:
     """The model as one ONNX file, which takes raw windows. The site needs the `export` extra."""
+    from faultferry.exporting import to_onnx
+
     content = to_onnx(load_model(site, find_asset_model(session, name, number).digest))
     audit.add("exported", f"model {number} of asset {name}")
     return FileDownload(content, headers=saved_as(f"{name}-{number}.onnx"))

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 from faultferry.errors import RecordingError
 from faultferry.methods.anchors import anchor_classes
 from faultferry.models.manifest import Manifest
-from faultferry.recordings.names import tidy
+from faultferry.recordings.names import key
 from faultferry.recordings.recording import Recording
 from faultferry.service import schemas, target_schemas
 from faultferry.service.database import lock_for_writing, one
@@ -131,6 +131,6 @@ def _suited(session: Session, asset: AssetRow, recordings: list[Recording]) -> l
 
 
 def _class_called(label: str, manifest: Manifest) -> str:
-    if not (found := next((each for each in manifest.classes if each.casefold() == tidy(label).casefold()), None)):
+    if not (found := next((each for each in manifest.classes if key(each) == key(label)), None)):
         raise RecordingError(f'The model has no class "{label}". Give one of: {", ".join(manifest.classes)}.')
     return found

@@ -1,6 +1,5 @@
 """Diagnosing an asset's recordings."""
 
-import hashlib
 from operator import attrgetter
 from typing import Annotated, Any
 
@@ -17,7 +16,7 @@ from faultferry.recordings.recording import Recording
 from faultferry.service import schemas, target_schemas
 from faultferry.service.dependencies import ThisSite, Transaction
 from faultferry.service.metrics import count_diagnoses
-from faultferry.service.recordings import Shelf
+from faultferry.service.recordings import Shelf, digest_of
 from faultferry.service.site import Site
 from faultferry.service.uploads import FilesForm
 from faultferry_target.activation import is_plainly_healthy
@@ -94,7 +93,7 @@ def _diagnose(
         rows = [
             diagnosis.model_dump(exclude={"state"})
             | {"asset_id": chosen.asset_id, "model": chosen.number, "healthy": cleared}
-            | {"recorded_at": recording.recorded_at, "samples_hash": _digest(recording)}
+            | {"recorded_at": recording.recorded_at, "samples_hash": digest_of(recording)}
             for recording, diagnosis, cleared in zip(recordings, diagnoses, healthy, strict=True)
         ]
         uncleared = [recording for recording, cleared in zip(recordings, healthy, strict=True) if not cleared]
@@ -118,7 +117,3 @@ def _store(
         raise SiteError(404, "The asset was deleted in the meantime. Create it again.") from error
     session.commit()  # at once, since other writers wait for it
     return ids
-
-
-def _digest(recording: Recording) -> str:
-    return hashlib.sha256(np.ascontiguousarray(recording.samples).data).hexdigest()

@@ -1,7 +1,5 @@
 """An asset's stored diagnoses, in the order in which they were recorded."""
 
-import tempfile
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Response
@@ -10,8 +8,8 @@ from pydantic import Field
 from sqlalchemy import Row, Select, func, select
 from sqlalchemy.orm import Session
 
+from faultferry import files
 from faultferry.errors import SiteError
-from faultferry.files import write_csv
 from faultferry.recordings.recording import Recording
 from faultferry.service import schemas, target_schemas
 from faultferry.service.dependencies import Paging, Transaction
@@ -63,9 +61,8 @@ def diagnoses_of(
 
 def as_csv(session: Session, name: str, wanted: DiagnosesPage) -> Response:
     rows = session.execute(_chosen(session, name, wanted, timelines=False).execution_options(yield_per=1000))
-    with tempfile.TemporaryDirectory() as folder:
-        write_csv(path := Path(folder, "diagnoses.csv"), stored_rows(map(_describe, rows)))
-        return Response(path.read_bytes(), media_type="text/csv", headers=saved_as(f"{name}-diagnoses.csv"))
+    content = files.as_csv(stored_rows(map(_describe, rows)))
+    return Response(content, media_type="text/csv", headers=saved_as(f"{name}-diagnoses.csv"))
 
 
 def samples_of(site: Site, session: Session, diagnosis: target_schemas.StoredDiagnosis) -> Recording | None:

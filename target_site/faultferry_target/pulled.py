@@ -6,10 +6,10 @@ from fastapi import APIRouter, Form, UploadFile
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+import faultferry as ff
 from faultferry.errors import ModelFileError, OptionError, SiteError
 from faultferry.models.file import ModelFile
 from faultferry.models.manifest import Manifest
-from faultferry.models.model import Model
 from faultferry.service import schemas, target_schemas
 from faultferry.service.audit import AuditLog
 from faultferry.service.database import lock_for_writing, one
@@ -73,7 +73,7 @@ def _verified(content: bytes, source: SourceRow, title: str) -> ModelFile:
         raise ModelFileError(
             f'{title} is not signed by the key of "{source.name}". Ask for a published file or a new invitation.'
         )
-    Model.from_file(file, title)  # only to check that the tensors fit the manifest
+    ff.Model.from_file(file, title)  # only to check that the tensors fit the manifest
     return file
 
 

@@ -15,7 +15,7 @@ from faultferry.console.failures import answer_with_pages
 from faultferry.console.pages import Page, Pages
 from faultferry.console.rendering import Console
 from faultferry.service.access import CONSOLE
-from faultferry.service.body_limits import FILE_ROUTES
+from faultferry.service.app import NO_TELEMETRY
 
 STATIC = Path(__file__).parent / "static"
 HEADERS = {
@@ -35,26 +35,25 @@ def mount_console(app: FastAPI, title: str, package: str, menu: dict[str, str], 
     menu = menu | {"jobs": "Jobs", "tokens": "Tokens", "audit": "Audit"}
     app.state.console = Console(title, package, menu, pages)
 
-    telemetry = {"tracing": False, "metrics": False, "logs": False, "auto_configure": False}
-    console = FastAPI(openapi_url=None, redirect_slashes=False, telemetry=telemetry)  # type: ignore[arg-type]
+    console = FastAPI(openapi_url=None, redirect_slashes=False, telemetry=NO_TELEMETRY)
     console.state = app.state
     answer_with_pages(console)
     for router in (signing_in.open_to_all, *(part.router for part in parts)):
         console.include_router(router)
     console.mount("/static", StaticFiles(directory=STATIC))
     for page in pages.values():
-        _share_size_limit(page)
+        _share_size_limit(page, app.state.file_routes)
     app.mount(CONSOLE, _with_headers(console))
     for path in ("/", CONSOLE):
         app.add_route(path, _to_console, include_in_schema=False)
     return app
 
 
-def _share_size_limit(page: Page) -> None:
+def _share_size_limit(page: Page, limits: dict[str, int]) -> None:
     """A form may be as large as the REST call that it makes."""
-    for path, size in list(FILE_ROUTES.items()):
+    for path, size in list(limits.items()):
         if page.method == "POST" and any(re.fullmatch(f"POST {path}", call) for call in page.needs):
-            FILE_ROUTES[CONSOLE + re.sub(r"{\w+}", "[^/]+", page.path)] = size
+            limits[CONSOLE + re.sub(r"{\w+}", "[^/]+", page.path)] = size
 
 
 async def _to_console(_: Request) -> Response:

@@ -1,6 +1,5 @@
 """Who is signed in. The database knows, so any API process can answer, and the cookie is never a token."""
 
-import hashlib
 import secrets
 from datetime import UTC, datetime, timedelta
 
@@ -10,6 +9,7 @@ from sqlalchemy.orm import Mapped, Session, mapped_column, relationship
 
 from faultferry.service.access import CONSOLE
 from faultferry.service.tables import Base, TokenRow
+from faultferry.service.tokens import hash_of
 
 LIFETIME = timedelta(hours=12)
 
@@ -25,29 +25,29 @@ class SignInRow(Base):
 
 def start_session(request: Request, session: Session, token: TokenRow, response: Response) -> None:
     cookie = secrets.token_urlsafe(32)
-    replaced = SignInRow.hash == _hash(_cookie(request))
+    replaced = SignInRow.hash == hash_of(_cookie(request))
     session.execute(delete(SignInRow).where(replaced | (SignInRow.created_at < datetime.now(UTC) - LIFETIME)))
-    session.add(SignInRow(token_id=token.id, hash=_hash(cookie), notice=[]))
+    session.add(SignInRow(token_id=token.id, hash=hash_of(cookie), notice=[]))
     secure = str(request.app.state.public_url).startswith("https")  # also behind a proxy, where requests are plain
     response.set_cookie(_cookie_name(request), cookie, path=CONSOLE, secure=secure, httponly=True, samesite="strict")
 
 
 def find_session(request: Request) -> SignInRow | None:
     now = datetime.now(UTC)
-    query = select(SignInRow).where(SignInRow.hash == _hash(_cookie(request)), SignInRow.created_at > now - LIFETIME)
+    query = select(SignInRow).where(SignInRow.hash == hash_of(_cookie(request)), SignInRow.created_at > now - LIFETIME)
     with request.app.state.site.sessions() as session:
         row: SignInRow | None = session.scalar(query)
     return None if row and row.token.expires_at and row.token.expires_at <= now else row
 
 
 def end_session(request: Request, session: Session, response: Response) -> None:
-    session.execute(delete(SignInRow).filter_by(hash=_hash(_cookie(request))))
+    session.execute(delete(SignInRow).filter_by(hash=hash_of(_cookie(request))))
     response.delete_cookie(_cookie_name(request), path=CONSOLE)
 
 
 def form_token(request: Request) -> str:
     """What each form carries, to prove that it came from one of this session's pages."""
-    return _hash(f"form {_cookie(request)}")
+    return hash_of(f"form {_cookie(request)}")
 
 
 def _cookie_name(request: Request) -> str:
@@ -57,7 +57,3 @@ def _cookie_name(request: Request) -> str:
 
 def _cookie(request: Request) -> str:
     return request.cookies.get(_cookie_name(request), "")
-
-
-def _hash(secret: str) -> str:
-    return hashlib.sha256(secret.encode()).hexdigest()

@@ -39,12 +39,9 @@ def dropped(visit: Visit, kind: type[Files], *, labelled: bool = False) -> Itera
             found = _find(uploads, Path(stack.enter_context(tempfile.TemporaryDirectory())).resolve())
         else:
             found = [(RecordingFile(Path(), str(upload.filename)), upload) for upload in uploads]
-        unread, files, facts = set(uploads), [], []
+        files, facts = [], []
         for file, upload in found:
-            # A manifest may list one file many times.
-            content = upload.file if upload in unread else stack.enter_context(file.path.open("rb"))
-            unread.discard(upload)
-            files.append(UploadFile(content, filename=file.name))
+            files.append(UploadFile(upload.file, filename=file.name))
             facts.append(
                 json.dumps(file.excerpt.model_dump(mode="json") | {"modified_at": modified.get(upload)}, default=str)
             )

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from importlib.metadata import version
+from typing import Any
 
 from fastapi import APIRouter, Depends, FastAPI, Request, Response
 from fastapi_offline import FastAPIOffline
@@ -10,7 +11,7 @@ from sqlalchemy import select
 from faultferry.errors import SiteError
 from faultferry.service import administration, jobs, metrics
 from faultferry.service.access import DOCS_ASSETS, Permissions, bearer, require_access
-from faultferry.service.body_limits import limit_bodies
+from faultferry.service.body_limits import FILE_ROUTES, limit_bodies
 from faultferry.service.dependencies import ThisSite, Transaction
 from faultferry.service.observing import observe
 from faultferry.service.problems import answer_with_problems
@@ -18,6 +19,7 @@ from faultferry.service.schemas import Problem
 from faultferry.service.site import Site
 
 MAX_FILES = 10_000
+NO_TELEMETRY: Any = {"tracing": False, "metrics": False, "logs": False, "auto_configure": False}
 
 health = APIRouter(tags=["health"])
 
@@ -31,11 +33,12 @@ def create_app(site: Site, routers: Sequence[APIRouter], permissions: Permission
         redoc_url=None,
         static_url=DOCS_ASSETS,
         swagger_ui_parameters={"validatorUrl": None},
-        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        telemetry=NO_TELEMETRY,
         form_limits={"max_files": MAX_FILES, "max_fields": 2 * MAX_FILES + 100, "max_part_size": 2**14},
     )
     app.state.site, app.state.permissions = site, permissions
-    app.state.task_name, app.state.supervisor = task_name, None
+    app.state.task_name, app.state.supervisor, app.state.slow_imports = task_name, None, []
+    app.state.file_routes = dict(FILE_ROUTES)
     app.add_middleware(limit_bodies)
     app.add_middleware(require_access)
     app.add_middleware(observe)

@@ -22,7 +22,8 @@ def limit_bodies(app: ASGIApp) -> ASGIApp:
     async def limited(scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await app(scope, receive, send)
-        most = next((size for path, size in FILE_ROUTES.items() if re.fullmatch(path, scope["path"])), MAX_OTHER_BYTES)
+        limits = scope["app"].state.file_routes
+        most = next((size for path, size in limits.items() if re.fullmatch(path, scope["path"])), MAX_OTHER_BYTES)
         if int(Headers(scope=scope).get("content-length", 0)) > most:
             # Starlette would answer in plain text, and leave the client to send the rest.
             detail = f"The request is over this route's limit of {most >> 20:,} MiB. Send less at a time."

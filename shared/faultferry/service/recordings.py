@@ -43,7 +43,7 @@ class Shelf:
 
     def store(self, recordings: Sequence[Recording], notes: list[str]) -> schemas.Upload:
         """Store all or none. Samples that are already here are stored once, and may gain a label."""
-        digests = [_digest(recording) for recording in recordings]
+        digests = [digest_of(recording) for recording in recordings]
         rows = self._put_and_lock(dict(zip(digests, recordings, strict=True)))
         new = []
         for digest, recording in zip(digests, recordings, strict=True):
@@ -59,7 +59,7 @@ class Shelf:
 
     def store_latest(self, recordings: Sequence[Recording], most: int) -> None:
         """Store these as the newest, and let go of the oldest beyond `most`."""
-        if not (new := {_digest(recording): recording for recording in recordings[-most:]}):
+        if not (new := {digest_of(recording): recording for recording in recordings[-most:]}):
             return
         repeated = self._put_and_lock(new).values()
         newest_first = self.query.order_by(None).order_by(RecordingRow.recorded_at.desc(), RecordingRow.id.desc())
@@ -131,7 +131,7 @@ def delete_owner(site: Site, session: Session, owner: Columns) -> None:
     delete_recordings(site, session, session.scalars(select(RecordingRow).filter_by(owner=owner.id)).all())
 
 
-def _digest(recording: Recording) -> str:
+def digest_of(recording: Recording) -> str:
     return hashlib.sha256(np.ascontiguousarray(recording.samples).data).hexdigest()
 
 

@@ -1,10 +1,13 @@
 """Running a site's API, or only its workers."""
 
+import gc
+import os
 import signal
 import socket
 import sys
 import threading
 from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
 
 import uvicorn
@@ -58,6 +61,9 @@ def run_site(kind: SiteKind, settings: Settings, migrations: Path, build_app: Ca
     threading.Thread(target=keep_sweeping, args=(site,), daemon=True).start()
     with Supervisor(site, settings, app.state.task_name) as app.state.supervisor:
         print(f"The {kind} site is at {address}, with its token in {site.secrets / TOKEN_FILE}", flush=True)
+        # Requests and workers already share the cores, and torch's threads spin while they wait for each other.
+        os.environ.setdefault("OMP_NUM_THREADS", "1")
+        threading.Thread(target=_import_ahead, args=(app.state.slow_imports,), daemon=True).start()
         uvicorn.Server(config).run([listener])
 
 
@@ -80,6 +86,12 @@ def run_workers(
 def _become_a_service(settings: WorkerSettings) -> None:
     log_as_json(settings.log_level)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # which stops the workers on its way out
+
+
+def _import_ahead(modules: list[str]) -> None:
+    for module in modules:
+        import_module(module)
+    gc.freeze()  # or each full collection goes over all of torch, and holds requests up for a tenth of a second
 
 
 def _own_address(settings: Settings, port: int) -> str:

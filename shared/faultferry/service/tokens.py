@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 
-from sqlalchemy import delete, select
+from sqlalchemy import bindparam, delete, select
 from sqlalchemy.orm import Session
 
 from faultferry.files import write_atomically
@@ -16,6 +16,10 @@ from faultferry.service.site import Site
 from faultferry.service.tables import TokenRow
 
 FIRST_ADMINISTRATOR = "admin"
+# Built once, since every request runs it.
+_UNEXPIRED = select(TokenRow.__table__).where(
+    TokenRow.hash == bindparam("hash"), TokenRow.expires_at.is_(None) | (TokenRow.expires_at > bindparam("now"))
+)
 
 
 def issue_token(
@@ -23,15 +27,15 @@ def issue_token(
 ) -> IssuedToken:
     token = f"ff_{secrets.token_urlsafe(32)}"
     expires_at = datetime.now(UTC) + timedelta(days) if days else None
-    session.add(TokenRow(name=name, role=role, hash=_hash(token), models=list(models), expires_at=expires_at))
+    session.add(TokenRow(name=name, role=role, hash=hash_of(token), models=list(models), expires_at=expires_at))
     insert_new(session, f'There is already a token or a partner "{name}". Revoke it, or choose another name.')
     return IssuedToken(name=name, role=role, expires_at=expires_at, token=token)
 
 
 def find_token(site: Site, token: str) -> TokenRow | None:
-    unexpired = TokenRow.expires_at.is_(None) | (TokenRow.expires_at > datetime.now(UTC))
-    with site.sessions() as session:
-        return session.scalar(select(TokenRow).where(TokenRow.hash == _hash(token), unexpired))
+    with site.engine.connect() as connection:
+        row = connection.execute(_UNEXPIRED, {"hash": hash_of(token), "now": datetime.now(UTC)}).first()
+    return TokenRow(**row._asdict()) if row else None
 
 
 def ensure_admin_token(site: Site) -> None:
@@ -45,6 +49,6 @@ def ensure_admin_token(site: Site) -> None:
         write_atomically(path, f"{issued.token}\n".encode(), mode=0o600)
 
 
-def _hash(token: str) -> str:
-    # A token is 256 random bits, so a slow hash would add nothing.
+def hash_of(token: str) -> str:
+    # A token or a cookie is 256 random bits, so a slow hash would add nothing.
     return hashlib.sha256(token.encode()).hexdigest()

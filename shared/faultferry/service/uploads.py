@@ -49,6 +49,7 @@ class FilesForm(ReadOptions):
             saved = []
             for number, (upload, label, excerpt) in enumerate(zip(self.files, labels, excerpts, strict=True)):
                 path = Path(folder, str(number))  # the sender's file name never becomes a path
+                upload.file.seek(0)  # a manifest may list one file many times
                 with path.open("wb") as file:
                     shutil.copyfileobj(upload.file, file)
                 modified = (excerpt.modified_at or datetime.now(UTC)).timestamp()

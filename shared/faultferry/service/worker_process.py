@@ -1,5 +1,6 @@
 """A worker's process. It takes jobs from DBOS's queue, and takes over those of workers that have died."""
 
+import gc
 import json
 import logging
 import os
@@ -9,6 +10,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 
@@ -24,7 +26,7 @@ from faultferry.service.site import Site
 from faultferry.service.supervisor import PULSE_SECONDS, READY, STARTING
 from faultferry.service.sweeping import batches
 from faultferry.service.tables import JobRow
-from faultferry.service.worker import APPLICATION, APPLICATION_VERSION, QUEUE, WORKFLOW, Worker, leave
+from faultferry.service.worker import APPLICATION, APPLICATION_VERSION, QUEUE, WORKFLOW, Task, Worker, leave
 
 NICENESS = 5  # so that diagnoses come first
 POLL_SECONDS = 0.05
@@ -69,8 +71,10 @@ def main() -> None:
     log_as_json(settings.log_level)
     with _fatal_on_failure():
         site = Site(order["kind"], settings.home_of(order["kind"]), settings)
-        worker = Worker(site, pkgutil.resolve_name(order["task"]), key)
-        os.nice(NICENESS)  # only after the slow imports, so that a busy machine gets its worker back soon
+        # Jobs are taken while torch loads. That thread starts first, so that it keeps the usual priority.
+        task = ThreadPoolExecutor(1).submit(_load_task, order["task"])
+        worker = Worker(site, lambda *given: task.result()(*given), key)
+        os.nice(NICENESS)
         heartbeat = Heartbeat(site, key)
         _repeat_aside(heartbeat.beat, leases.RENEWAL_SECONDS)
         _repeat_aside(worker.watch, WATCH_SECONDS)
@@ -78,6 +82,13 @@ def main() -> None:
     is_ready.set()
     _repeat_aside(partial(_drop_cancelled_jobs, site, worker), 1)
     _repeat(heartbeat.take_over, 1)
+
+
+def _load_task(name: str) -> Task:
+    with _fatal_on_failure():
+        task: Task = pkgutil.resolve_name(name)
+    gc.freeze()
+    return task
 
 
 def _launch(site: Site, worker: Worker, key: str) -> None:
