@@ -107,10 +107,14 @@ def test_folders_and_archives_give_domains(data):
         assert labels == {"field": ["jam", "jam"], "lab": ["healthy", "jam", "jam"]}
 
 
-def test_an_archive_reaches_no_file_outside_it(tmp_path):
+@pytest.mark.parametrize(
+    "listed", ["{}/private.csv", "{}/absent.csv", "../" * 20 + "{}/private.csv", "x" * 300 + ".csv"]
+)
+def test_an_archive_reaches_no_file_outside_it_and_learns_of_none(tmp_path, listed):
+    write_table(tmp_path / "private.csv", x=A)
     with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
-        archive.writestr("manifest.csv", f"file,label\n{write_table(tmp_path / 'private.csv', x=A)},jam\n")
-    with pytest.raises(ff.FaultFerryError, match="outside it"):
+        archive.writestr("manifest.csv", f"file,label\n{listed.format(tmp_path)},jam\n")
+    with pytest.raises(ff.FaultFerryError, match="outside its folder" if "/" in listed else "which is no file"):
         ff.read(tmp_path / "a.zip", rate=1)
 
 

@@ -1,3 +1,4 @@
+import json
 import pickle
 import threading
 from dataclasses import replace
@@ -25,13 +26,14 @@ def mock_source(target, name):
             server.requests.append((self.path, dict(self.headers)))
             self.send_response(server.status)
             self.send_header("Location", "/elsewhere")
-            content = server.content if self.path.endswith("weights") else b'{"items": [], "next_offset": null}'
+            content = server.content if self.path.endswith("weights") else server.listing
             self.send_header("Content-Length", len(content))
             self.end_headers()
             self.wfile.write(content[: server.cut_at])
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         server.requests, server.status, server.cut_at = [], 200, None
+        server.listing = b'{"items": [], "next_offset": null}'
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         key = KEY.public_key().public_bytes_raw().hex()
         invitation = Invitation(url=f"http://127.0.0.1:{server.server_port}", token="secret", public_key=key)
@@ -53,7 +55,7 @@ def test_the_source_is_sent_only_the_token_and_what_is_asked_for(target, mock_so
     target.client.wait(target.client.adapt(AdaptationRequest(asset=name)).id)
     target.client.diagnose(name, find_files(folders / "field" / "jam"), READING)
     assert [path for path, _ in mock_source.requests] == [
-        "/v1/models?offset=0",
+        "/v1/models?offset=0&limit=1000",
         f"/v1/models/{name}/versions/1/weights",
     ]
     for _, headers in mock_source.requests:
@@ -113,6 +115,13 @@ def test_an_interrupted_download_leaves_nothing_and_can_be_repeated(target, mock
     assert target.stored_files() == before
     mock_source.cut_at = None
     assert target.client.pull(name, name, 1).digest == file.digest
+
+
+def test_a_list_that_never_ends_is_given_up(target, mock_source, source, published, name):
+    page = {"items": [source.client.model(published, 1).model_dump(mode="json")], "next_offset": 1}
+    mock_source.listing = json.dumps(page).encode()
+    with pytest.raises(SiteError, match="does not end"):
+        target.client.offered(name)
 
 
 def test_a_redirect_is_not_followed(target, mock_source, name):

@@ -120,3 +120,9 @@ def test_bad_adaptation_input_is_explained(model, field):
 def test_asking_for_absent_cuda_is_explained(lab):
     with pytest.raises(ff.FaultFerryError, match="no CUDA device"):
         ff.train(lab, device="cuda")
+
+
+def test_anchors_and_the_healthy_class_are_found_however_they_are_spelled(lab):
+    model = ff.train([each.with_label("OK" if each.label == "healthy" else each.label) for each in lab])
+    assert model.manifest.healthy == "OK"
+    assert ff.adapt(model, [lab[2].with_label("Position Sensor")]).report.anchors == 1

@@ -6,6 +6,12 @@ from typing import Any, TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 PROBLEMS_SHOWN = 10
+PLAINER = {
+    "String should match pattern '^[A-Za-z0-9]": "use only letters, digits and . _ - and start with a letter or digit",
+    "String should match pattern '\\S'": "it is blank",
+    "Input should be a valid dictionary or object": "send JSON as Content-Type: application/json, as curl --json does",
+    "Expected UploadFile": "send the file and not its name, as curl -F files=@today.csv does",
+}
 
 
 class FaultFerryError(Exception):
@@ -52,7 +58,13 @@ def map_all(function: Callable[[Item], Result], items: Iterable[Item]) -> list[R
     return results
 
 
+def in_plain_words(error: Mapping[str, Any]) -> str:
+    """One of pydantic's findings."""
+    message: str = error["msg"].removeprefix("Value error, ")
+    return next((plain for start, plain in PLAINER.items() if message.startswith(start)), message)
+
+
 def explain_invalid(errors: Iterable[Mapping[str, Any]]) -> str:
     """Pydantic's findings as one line. The values are left out, since one may be a secret."""
-    findings = ((".".join(map(str, error["loc"])), error["msg"].removeprefix("Value error, ")) for error in errors)
+    findings = ((".".join(map(str, error["loc"])), in_plain_words(error)) for error in errors)
     return "; ".join(f"{place}: {message}" if place else message for place, message in findings)

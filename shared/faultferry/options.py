@@ -66,7 +66,7 @@ class TrainOptions(Schedule):
         None, ge=MIN_WINDOW, le=MAX_WINDOW, description="Samples in a window. By default, chosen from the rate."
     )
     healthy: str | None = Field(
-        None, description="The healthy class. By default, the one called healthy, normal or nominal."
+        None, description="The healthy class. By default, the one called healthy, normal, nominal, OK or good."
     )
     epsilon: float | None = Field(
         None, ge=0.01, le=100, description="Train with differential privacy for each window. Smaller is more private."

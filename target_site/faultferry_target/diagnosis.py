@@ -1,6 +1,8 @@
 """Diagnosing an asset's recordings."""
 
+from contextlib import nullcontext
 from operator import attrgetter
+from threading import Lock
 from typing import Annotated, Any
 
 import numpy as np
@@ -27,6 +29,9 @@ from faultferry_target.periods import settle_times
 from faultferry_target.tables import AssetModelRow, AssetRow, DiagnosisRow, PulledRow
 
 RECORDINGS_KEPT = 200  # of an asset's that were not plainly healthy, to check its new models on
+SHORT = 2**17  # samples, which take milliseconds
+# Each torch call lets go of the GIL. Short diagnoses that run side by side spend half of their time passing it round.
+_IN_TURN = Lock()
 
 # Built once, and with no objects to load, since a busy site runs them hundreds of times a second.
 _MODEL = (
@@ -86,7 +91,8 @@ def _diagnose(
     site: Site, session: Session, chosen: Row[*tuple[Any, ...]], recordings: list[Recording], notes: list[str]
 ) -> target_schemas.Diagnoses:
     model = load_model(site, chosen.digest)
-    diagnoses, ids = model.predict(recordings), []
+    with _IN_TURN if sum(recording.samples.size for recording in recordings) <= SHORT else nullcontext():
+        diagnoses, ids = model.predict(recordings), []
     if diagnoses and chosen.number == chosen.active_model:
         settle_times(recordings, notes)
         healthy = [is_plainly_healthy(diagnosis, model) for diagnosis in diagnoses]

@@ -44,7 +44,7 @@ def ask_for_offer(session: Session, audit: AuditLog, source: SourceRow) -> list[
     """Also flags the versions that the source has stopped offering, without telling it which ones are here."""
     held = session.scalars(select(PulledRow).filter_by(source=source)).all()  # first: a later pull is not in the offer
     with calling(source) as client:
-        offer = client.models()
+        offer = client.models(most_pages=5)  # of 1,000 versions. A hostile source could go on for ever.
     digests = {version.digest for version in offer}
     for row in held:
         if row.digest not in digests and not row.withdrawn:

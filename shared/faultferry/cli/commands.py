@@ -30,6 +30,7 @@ class PartlyDone(Exception):
 
 
 def new_app(summary: str) -> typer.Typer:
+    gc.set_threshold(50_000)  # at the usual 700, a fifth of the time to import torch goes on looking for garbage
     atexit.register(gc.freeze)  # spares a short command the search for garbage as Python ends
     app = typer.Typer(
         help=summary, no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False

@@ -13,14 +13,10 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from faultferry.console.pages import NotSignedInError
 from faultferry.console.rendering import OPTION, render
+from faultferry.errors import in_plain_words
 from faultferry.service.access import CONSOLE
 from faultferry.service.problems import problem_for
 from faultferry.service.schemas import Problem
-
-PLAINER = {
-    "missing": "This is needed.",
-    "string_pattern_mismatch": "Use only letters, digits and . _ - and start with a letter or a digit.",
-}
 
 
 class FieldsError(Exception):
@@ -32,9 +28,11 @@ class FieldsError(Exception):
     def of(cls, invalid: ValidationError) -> Self:
         messages = {}
         for error in invalid.errors():
-            message = error["msg"].removeprefix("Value error, ").replace("Input should", "This must")
+            message = (
+                in_plain_words(error).replace("Input should", "This must").replace("Field required", "This is needed")
+            )
             field = str(error["loc"][0]) if error["loc"] else ""
-            messages[field] = PLAINER.get(error["type"], f"{message[:1].upper()}{message[1:].rstrip('.')}.")
+            messages[field] = f"{message[:1].upper()}{message[1:].rstrip('.')}."
         return cls(messages)
 
 

@@ -67,9 +67,7 @@ def _find(uploads: list[Part], folder: Path) -> list[tuple[RecordingFile, Part]]
     has_manifest = any(map(_is_manifest, uploads))
     by_path = {_lay_out(upload, folder, empty=not has_manifest): upload for upload in uploads}
     first, *others = folder.iterdir()
-    found = find_files(folder, "upload") if others else find_files(first, first.name)
-    if any(file.path.resolve() not in by_path for file in found):  # or an upload could read the site's own files
-        raise FieldsError({"files": "The manifest names a file outside its folder. Put them in one folder."})
+    found = find_files(folder, "upload", confined=True) if others else find_files(first, first.name, confined=True)
     # Each line is sent on as a file of its own, so a small upload could otherwise fill the disk.
     if len(found) > MAX_FILES or sum(file.path.stat().st_size for file in found) > schemas.MAX_UPLOAD_BYTES:
         most = f"{MAX_FILES:,} files or {schemas.MAX_UPLOAD_BYTES >> 30} GiB"

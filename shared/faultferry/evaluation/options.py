@@ -27,7 +27,7 @@ class Protocol(Options):
         None, ge=MIN_WINDOW, le=MAX_WINDOW, description="Samples in a window. By default, chosen from the rate."
     )
     healthy: str | None = Field(
-        None, description="The healthy class. By default, the one called healthy, normal or nominal."
+        None, description="The healthy class. By default, the one called healthy, normal, nominal, OK or good."
     )
 
 

@@ -11,7 +11,7 @@ from faultferry.methods.clusters import Clusters, find_clusters
 from faultferry.methods.losses import adaptation_loss
 from faultferry.methods.matching import match
 from faultferry.methods.matching_cost import MatchingCost
-from faultferry.methods.method import BATCH, Adaptation, Target, descend
+from faultferry.methods.method import BATCH, Adaptation, PlainDescent, Target, descend
 from faultferry.methods.placement import place_asset, place_source
 from faultferry.methods.verdict import CLEAR_LEAD, judge_anchored, judge_kept, judge_matched, judge_too_little
 from faultferry.methods.wear import strays
@@ -41,7 +41,7 @@ class Guarded:
         points = place_source(network.features, inputs, labels)
         progress(0.5)
         descend(
-            torch.optim.SGD(network.parameters(), LEARNING_RATE),
+            PlainDescent(network, LEARNING_RATE),
             lambda rows: cross_entropy(network.classify(points[rows]), labels[rows]),
             _balanced_batches(labels, SOURCE_STEPS),
         )
@@ -106,8 +106,7 @@ def _fine_tune(network: SpectralCnn, points: Tensor, labels: Tensor) -> None:
         logits = network.classify(points[rows])[:, present]  # so that nothing pushes the absent classes away
         return adaptation_loss(logits, numbers[rows], label_weight=1.0, information_weight=0.1)
 
-    optimiser = torch.optim.SGD(network.features.train().parameters(), LEARNING_RATE)
-    descend(optimiser, loss, _balanced_batches(labels, TARGET_STEPS))
+    descend(PlainDescent(network.features.train(), LEARNING_RATE), loss, _balanced_batches(labels, TARGET_STEPS))
 
 
 def _place(network: SpectralCnn, points: Tensor, labels: Tensor, least_vote: float) -> None:

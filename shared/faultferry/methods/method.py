@@ -45,7 +45,25 @@ class Method(Protocol):
         """Change a copy of the source network in place. Its classifier is already frozen."""
 
 
-def descend(optimiser: torch.optim.Optimizer, loss: Callable[[Tensor], Tensor], batches: Iterable[Tensor]) -> None:
+@dataclass(frozen=True)
+class PlainDescent:
+    """As `torch.optim.SGD`, whose first use imports torch's compiler and takes ten times as long as the training."""
+
+    module: torch.nn.Module
+    rate: float
+
+    def zero_grad(self) -> None:
+        self.module.zero_grad()
+
+    def step(self) -> None:
+        for parameter in self.module.parameters():
+            if parameter.grad is not None:
+                parameter.data.add_(parameter.grad, alpha=-self.rate)
+
+
+def descend(
+    optimiser: torch.optim.Optimizer | PlainDescent, loss: Callable[[Tensor], Tensor], batches: Iterable[Tensor]
+) -> None:
     """One step for each batch of row numbers."""
     for rows in batches:
         optimiser.zero_grad()

@@ -19,7 +19,7 @@ from faultferry.recordings.recording import Recording, Samples, missing_label, n
 from faultferry.recordings.signals import never_changes
 from faultferry.recordings.windows import Indices, Windows, usual_window
 
-HEALTHY_NAMES = ("healthy", "normal", "nominal")
+HEALTHY_NAMES = ("healthy", "normal", "nominal", "ok", "good")
 HELD_OUT_SHARE = 0.25
 MIN_WINDOWS = 600  # in all, as in the paper; windows overlap to reach it
 MAX_WINDOWS_A_CLASS = 1000
@@ -78,7 +78,8 @@ class TrainingSet:
                 found.append(
                     f'The level of the slow channel "{channel}" alone gives the class of {accuracy:.0%} of the '
                     "training windows, so the model may have learned when each class was recorded, not its fault. "
-                    "Leave it out with --channels, or record each class under several conditions."
+                    "Leave it out with --channels (at a site, when uploading), or record each class under several "
+                    "conditions."
                 )
         return found
 

@@ -56,7 +56,7 @@ class MembershipAudit(Result):
 _ADVICE: dict[Verdict, str] = {
     "passes": f"Guessing scores 0.5, and a whole interval above {FAILING_AUC} would fail. Other attacks may do better.",
     "fails": f"The whole interval is above {FAILING_AUC}, so someone who holds a recording could tell that it trained "
-    "this model. Add recordings, or train with --epsilon.",
+    "this model. Add recordings.",
     "too little data to tell": f"The audit cannot tell whether the AUC is above {FAILING_AUC}. That is no reassurance: "
     "the fewer the windows, the more a model reveals of each. Add recordings.",
 }
@@ -84,6 +84,6 @@ class PrivacyTotal(Result):
                 f"No differential privacy holds for these recordings, since {', '.join(self.unprotected)} had none."
             ]
         return [
-            f"Together, {', '.join(self.releases)} give epsilon {self.epsilon:g} and delta {self.delta:g} for each "
-            "window. A whole recording is many windows, and is protected far less."
+            f"The total over {', '.join(self.releases)} is epsilon {self.epsilon:g} and delta {self.delta:g} for "
+            "each window. A whole recording is many windows, and is protected far less."
         ]

@@ -48,22 +48,22 @@ class RecordingFile:
         return replace(self, excerpt=self.excerpt.model_copy(update={"recorded_at": at}))
 
 
-def find_files(path: Path, name: str | None = None) -> list[RecordingFile]:
-    """`name` is what users call `path`, if it is a copy."""
+def find_files(path: Path, name: str | None = None, *, confined: bool = False) -> list[RecordingFile]:
+    """`name` is what users call `path`, if it is a copy. A `confined` manifest reaches nothing outside its folder."""
     name = name or path.as_posix()
     if not path.exists():
         raise RecordingError(f"{name} does not exist. Give a recording, a folder of recordings or a manifest.")
     if not path.is_dir():
         if path.name.endswith("_Low.data") and path.name.startswith("BatchProfile_"):
             tell(f"{path.name} is raw FLEA data, whose columns have no names. `faultferry convert-flea` names them.")
-        return _from_manifest(path, name) or [RecordingFile(path, name)]
+        return _from_manifest(path, name, confined) or [RecordingFile(path, name)]
     paths, strays = _walk(path)
     found = []
     for file in paths:
         parts = file.relative_to(path).parts
         found.append(RecordingFile(file, PurePosixPath(name, *parts).as_posix(), parts[0] if len(parts) > 1 else ""))
     manifest = next((file for file in found if file.path.stem.lower() == "manifest" and not file.label), None)
-    if manifest and (found := _from_manifest(manifest.path, manifest.name) or found):
+    if manifest and (found := _from_manifest(manifest.path, manifest.name, confined) or found):
         used = {manifest.path.resolve(), *(file.path.resolve() for file in found)}
         strays += [file for file in paths if file.resolve() not in used]
     elif any(file.name == FLEA_NAMES for file in paths):
@@ -121,11 +121,14 @@ def _walk(path: Path) -> tuple[list[Path], list[Path]]:
     return sorted(paths, key=Path.as_posix), strays
 
 
-def _from_manifest(path: Path, name: str) -> list[RecordingFile]:
+def _from_manifest(path: Path, name: str, confined: bool) -> list[RecordingFile]:
     def listed_file(line_and_entry: tuple[int, Entry]) -> RecordingFile:
         line, entry = line_and_entry
         relative = entry.get("file", "").replace("\\", "/")
-        if not (path.parent / relative).is_file():
+        # First, or an upload could read the site's own files, or learn which there are.
+        if confined and (Path(relative).anchor or ".." in Path(relative).parts):
+            raise RecordingError(f"Line {line} of {name} names a file outside its folder. Put them in one folder.")
+        if not os.path.isfile(path.parent / relative):  # noqa: PTH113  # Path's raises on a name that is too long
             raise RecordingError(
                 f'Line {line} of {name} names "{relative}", which is no file. Give its path relative to the manifest.'
             )

@@ -1,7 +1,8 @@
 """From files to recordings: the one path for the library, the command line and uploads."""
 
 import os
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -19,6 +20,8 @@ from faultferry.recordings.signals import Signals, signals_of
 from faultferry.recordings.stretches import recordings_of
 
 __all__ = ["RecordingFile", "find_files", "read", "read_domains", "read_files"]
+
+OnRead = Callable[[Recording], None]
 
 
 def read(path: str | os.PathLike[str], **options: object) -> list[Recording]:
@@ -50,18 +53,24 @@ def read_domains(path: Path, options: ReadOptions, name: str | None = None) -> d
     return {domain: read_files(domains[domain], options) for domain in sorted(domains)}
 
 
-def read_files(files: Sequence[RecordingFile], options: ReadOptions, *, quietly: bool = False) -> list[Recording]:
+def read_files(
+    files: Sequence[RecordingFile], options: ReadOptions, *, quietly: bool = False, on_read: OnRead = lambda _: None
+) -> list[Recording]:
     """All of the files' recordings, or an error that names every bad file. Notes what was left out."""
-    signals = cache(_read_signals)  # a manifest may list many spans of one file
+    uses, remembered = Counter(file.path for file in files), cache(_read_signals)
 
     def read_file(file: RecordingFile) -> list[Recording]:
         if file.extension == ARCHIVE:
-            return _read_archive(file, options)
+            return _read_archive(file, options, on_read)
         own = file.excerpt.model_dump(include={"rate", "channels"}, exclude_none=True)
         chosen = {field: getattr(options, field) for field in ReadOptions.model_fields} | own
-        return recordings_of(
+        signals = remembered if uses[file.path] > 1 else _read_signals  # a manifest may list many spans of one file
+        found = recordings_of(
             signals(RecordingFile(file.path, file.name), ReadOptions(**chosen)), file, options.time_zone
         )
+        for recording in found:
+            on_read(recording)
+        return found
 
     recordings = [recording for of_file in map_all(read_file, files) for recording in of_file]
     if not quietly:
@@ -80,19 +89,18 @@ def _read_signals(file: RecordingFile, options: ReadOptions) -> Signals:
     return signals_of(choose_table(tables, options, file.name), options, file.name)
 
 
-def _read_archive(archive: RecordingFile, options: ReadOptions) -> list[Recording]:
+def _read_archive(archive: RecordingFile, options: ReadOptions, on_read: OnRead) -> list[Recording]:
     with unpacked(archive.path, archive.name) as folder:
-        files = find_files(folder, archive.name)
+        files = find_files(folder, archive.name, confined=True)
         for file in files:
             if file.extension == ARCHIVE:
                 raise RecordingError(f"{file.name} is an archive within an archive. Unpack it first.")
-            if not file.path.resolve().is_relative_to(folder):  # or an upload could read the site's own files
-                raise RecordingError(f"The manifest in {archive.name} names a file outside it. Zip them together.")
         if archive.label != "":
             files = [replace(file, label=archive.label) for file in files]
         if given := archive.excerpt.recorded_at:
             files = [file.recorded(given) for file in files]
-        return read_files([replace(file, needs_label=archive.needs_label) for file in files], options, quietly=True)
+        files = [replace(file, needs_label=archive.needs_label) for file in files]
+        return read_files(files, options, quietly=True, on_read=on_read)
 
 
 def _tell_of(recordings: Sequence[Recording]) -> None:

@@ -1,5 +1,6 @@
 """The typed client for a source site."""
 
+import math
 from collections.abc import Sequence
 
 from faultferry.progress import Progress, silent
@@ -38,8 +39,8 @@ class SourceClient(Client):
     def train(self, request: source_schemas.TrainingRequest) -> schemas.Job:
         return self._post(schemas.Job, "jobs", body=request)
 
-    def models(self) -> list[source_schemas.ModelVersion]:
-        return self._list(source_schemas.ModelVersion, "models")
+    def models(self, most_pages: float = math.inf) -> list[source_schemas.ModelVersion]:
+        return self._list(source_schemas.ModelVersion, "models", most_pages=most_pages, limit=1000)
 
     def model(self, name: str, version: int) -> source_schemas.ModelVersion:
         return self._get(source_schemas.ModelVersion, "models", name, "versions", version)

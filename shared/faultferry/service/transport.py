@@ -1,5 +1,6 @@
 """How a client reaches a site, and sends and receives bodies."""
 
+import math
 import re
 import ssl
 from collections.abc import Iterator, Sequence
@@ -83,7 +84,8 @@ class Transport:
             base_url=f"{self.url}/v1",
             headers={"Authorization": f"Bearer {token}"},
             timeout=httpx.Timeout(timeout, connect=10),
-            verify=_trusting_only(certificate) if certificate else True,
+            # Plain HTTP, which is only ever on loopback, need not load the authorities' certificates.
+            verify=_trusting_only(certificate) if certificate else httpx.URL(url).scheme != "http",
             trust_env=not is_loopback(httpx.URL(url).host),  # a proxy has no business with a local site's token
         )
 
@@ -151,15 +153,16 @@ class Transport:
         with self._stream("GET", path) as response:
             return body_of(response)
 
-    def _list(self, item: type[Reply], *path: str | int, **query: object) -> list[Reply]:
+    def _list(self, item: type[Reply], *path: str | int, most_pages: float = math.inf, **query: object) -> list[Reply]:
         query = {key: value for key, value in query.items() if value is not None}
         items: list[Reply] = []
         page_type = schemas.Page[item]  # type: ignore[valid-type]
-        while True:
+        while (most_pages := most_pages - 1) >= 0:
             page = self._call(page_type, "GET", path, params={"offset": len(items), **query})
             items += page.items
             if page.next_offset is None or not page.items:
                 return items
+        raise SiteError(502, f"{self.url} gave a list that does not end. Tell the site's owner.")
 
     def _send_files(
         self,

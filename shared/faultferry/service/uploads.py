@@ -19,6 +19,7 @@ from faultferry.recordings.reading import RecordingFile, read_files
 from faultferry.recordings.recording import Recording
 from faultferry.recordings.times import WrittenTime
 from faultferry.service.schemas import OWN_LABELS, FileFacts
+from faultferry.service.spool import Spool
 
 Item = TypeVar("Item")
 
@@ -57,7 +58,7 @@ class FilesForm(ReadOptions):
                 name, is_own = upload.filename or "unnamed file", label == OWN_LABELS
                 given = "" if is_own else label or None
                 saved.append(RecordingFile(path, name, given, excerpt=excerpt, needs_label=is_own))
-            return read_files(saved, self)
+            return read_files(saved, self, on_read=Spool().add)
 
     def _for_each_file(self, items: Sequence[Item], what: str) -> list[Item]:
         if len(items) not in (1, len(self.files)):

@@ -64,6 +64,7 @@ class Heartbeat:
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the supervisor, which then stops this process
+    gc.set_threshold(50_000)  # as the commands do, to import sooner
     is_ready = threading.Event()
     threading.Thread(target=_pulse, args=(is_ready,), daemon=True).start()
     order = json.load(sys.stdin)
