@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# With a thread each, since torch's threads spin while they wait for a core.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 .PHONY: setup demo test test-cluster check format
 
@@ -16,10 +18,10 @@ demo: setup
 	$(BIN)/faultferry demo
 
 test: setup
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(PYTEST)
 
 test-cluster: setup
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --cluster
+	$(PYTEST) --cluster
 
 check: setup
 	$(BIN)/ruff check .

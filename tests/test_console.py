@@ -54,7 +54,9 @@ class Browser(httpx.Client):
 
 @cache
 def pages_of(kind):
-    return import_module(f"faultferry_{kind}.console.app").with_console(FastAPI()).state.console.pages
+    bare = FastAPI()
+    bare.state.file_routes = {}
+    return import_module(f"faultferry_{kind}.console.app").with_console(bare).state.console.pages
 
 
 def token_for(site, letter, name):
@@ -168,7 +170,7 @@ def test_a_model_that_fails_its_audit_asks_for_a_reason(source, published, name)
     job = browser.submit(f"/datasets/{published}/train", model=name, window=512).headers["location"]
     source.client.wait(job.rsplit("/")[-1])
     assert 'name="override"' in browser.text_of(version)
-    assert "fails its membership audit" in errors_in(browser.submit(f"{version}/publish"))["epsilon override"]
+    assert "fails its membership audit" in errors_in(browser.submit(f"{version}/publish"))["override"]
     assert not source.client.model(name, 1).published
     browser.submit(f"{version}/publish", override="agreed with the partner")
     assert source.client.model(name, 1).published
@@ -303,7 +305,7 @@ def test_a_folders_names_and_manifest_stay_inside_it(source, dataset, files):
     parts = [("files", each) for each in files.items()]
     response = Browser(source).submit(f"/datasets/{dataset}/recordings", parts, rate=500)
     assert response.status_code == 422
-    assert list(errors_in(response)) == ["files"]
+    assert re.search("cannot be a path|outside its folder", *errors_in(response).values())
     assert not list(source.home.parent.rglob("escaped.csv"))
 
 
