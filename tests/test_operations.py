@@ -58,9 +58,10 @@ def test_the_metrics_and_the_log_follow_a_job(toy, tmp_path):
 
 def test_diagnoses_are_counted_by_class(target, asset, folders):
     before = metrics_of(target.http)
-    (diagnosis,) = target.client.diagnose(asset, find_files(folders / "field")[:1], READING).diagnoses
-    key = ("faultferry_diagnoses_total", diagnosis.label)
-    assert metrics_of(target.http)[key] == before.get(key, 0) + 1
+    target.client.diagnose(asset, [find_files(folders / part / "healthy")[0] for part in ("lab", "field")], READING)
+    after = metrics_of(target.http)
+    for key in (("faultferry_diagnoses_total", label) for label in ("healthy", "UNFAMILIAR")):
+        assert after[key] == before.get(key, 0) + 1
 
 
 def test_a_backup_of_a_live_site_is_whole_though_files_come_and_go(toy, tmp_path, monkeypatch, name):

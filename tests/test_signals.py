@@ -127,3 +127,10 @@ def test_training_warns_of_a_slow_level_that_gives_the_class():
     (warning,) = TrainingSet.of([recording(0), recording(1)], TrainOptions(healthy="0")).warnings()
     assert '"room"' in warning
     assert "secret" not in warning
+
+
+def test_a_spreadsheets_days_are_not_taken_for_seconds(tmp_path):
+    path = write_table(tmp_path / "a.csv", time=46_095.6 + np.arange(1000) / 86_400, x=noise(1000, 1)[:, 0])
+    with pytest.raises(ff.FaultFerryError, match="--rate"):
+        ff.read(path)
+    assert [(each.rate, len(each), each.channels) for each in ff.read(path, rate=1)] == [(1, 1000, ("x",))]

@@ -104,7 +104,7 @@ def _diagnose(
         ]
         uncleared = [recording for recording, cleared in zip(recordings, healthy, strict=True) if not cleared]
         ids = _store(site, session, chosen.asset_id, rows, uncleared)
-        count_diagnoses(diagnosis.label for diagnosis in diagnoses)
+        count_diagnoses("UNFAMILIAR" if each.unfamiliar else each.label for each in diagnoses)
     notes = [*notes, target_schemas.WITHDRAWN] if chosen.withdrawn else notes
     return target_schemas.Diagnoses(
         model=chosen.number, withdrawn=chosen.withdrawn, diagnoses=diagnoses, ids=ids, notes=notes

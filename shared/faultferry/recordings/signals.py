@@ -22,6 +22,8 @@ from faultferry.recordings.table import Column, Table
 from faultferry.recordings.times import parse_time, unix_stamp
 from faultferry.recordings.units import seconds_in
 
+DAY = 86_400
+SPREADSHEET_DAYS = (36_526, 73_051)  # the years 2000 to 2099, as a spreadsheet counts them
 UNBROKEN = Clock(1, True, False, np.zeros(1, np.int64), np.zeros(1))
 
 
@@ -108,6 +110,8 @@ def _seconds_in(column: Column, clock: Clock, given: float | None) -> float | No
     """With no unit, fractions are seconds unless the given rate shows otherwise. Whole steps may be anything."""
     if unit := column.unit or time_unit_in(str(column.name)):
         return seconds_in(unit)
+    if SPREADSHEET_DAYS[0] <= column.values[0] <= SPREADSHEET_DAYS[1] and clock.step * DAY <= 10:
+        return None  # days, or else seconds since midnight at a high rate
     in_milliseconds = given and abs(given * clock.step / 1000 - 1) <= RATE_TOLERANCE
     return None if in_milliseconds or clock.step > 0.99 else 1
 
