@@ -3,18 +3,19 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Query
-from sqlalchemy import delete, select, union
+from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from faultferry.service import schemas, target_schemas
 from faultferry.service.database import insert_new, lock_for_writing, one
 from faultferry.service.dependencies import Audit, Paging, ThisSite, Transaction
 from faultferry.service.recordings import delete_owner
+from faultferry.service.sweeping import sweep_models
 from faultferry_target.fleet import describe, describe_one, standings
 from faultferry_target.periods import settled_replacement
 from faultferry_target.pools import copy_of, starting_model
 from faultferry_target.pulled import find_pulled
-from faultferry_target.tables import AssetModelRow, AssetRow, DiagnosisRow, PoolModelRow, PulledRow, TagRow
+from faultferry_target.tables import AssetModelRow, AssetRow, DiagnosisRow, TagRow
 
 router = APIRouter(prefix="/assets", tags=["assets"])
 
@@ -80,14 +81,13 @@ def delete_asset(site: ThisSite, session: Transaction, audit: Audit, name: str) 
     """Deletes its recordings, its diagnoses and its adapted models too. A pool's models stay."""
     lock_for_writing(session)
     described = describe_one(session, asset := find_asset(session, name))
+    digests = session.scalars(select(AssetModelRow.digest).filter_by(asset_id=asset.id)).all()
     for table in (DiagnosisRow, AssetModelRow):
         session.execute(delete(table).filter_by(asset_id=asset.id))
     delete_owner(site, session, asset)
     audit.add("deleted", f"asset {name}", f"{described.recordings} recordings")
     session.commit()  # first, so that a crash cannot leave a model without its file
-    lock_for_writing(session)
-    in_use = union(select(PulledRow.digest), select(AssetModelRow.digest), select(PoolModelRow.digest))
-    site.models.keep_only(set(session.scalars(in_use)))
+    sweep_models(site, digests)
     return described
 
 

@@ -13,11 +13,11 @@ from faultferry.cli.arguments import (
     files_under,
 )
 from faultferry.cli.commands import command
-from faultferry.cli.output import progress_bar, write_csv
+from faultferry.cli.output import progress_bar
 from faultferry.models.results import Diagnosis
 from faultferry.recordings.options import ReadOptions
 from faultferry.service import target_schemas
-from faultferry.service.diagnoses_csv import stored_rows
+from faultferry.service.diagnoses_csv import stored_rows, write_csv
 from faultferry.service.target_client import TargetClient
 
 AssetModel = Annotated[int | None, Option(help="One of the asset's models. By default, the active one.")]

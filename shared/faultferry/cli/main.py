@@ -11,7 +11,7 @@ from faultferry.cli.arguments import Anchors, CsvOutput, ModelOutput, anchor_fil
 from faultferry.cli.benchmark import benchmark
 from faultferry.cli.commands import command, new_app
 from faultferry.cli.demo import demo
-from faultferry.cli.output import progress_bar, write_csv
+from faultferry.cli.output import progress_bar
 from faultferry.cli.recording_commands import add_recording_commands
 from faultferry.errors import OptionError
 from faultferry.models.manifest import Manifest
@@ -19,6 +19,7 @@ from faultferry.models.results import Diagnosis, Report
 from faultferry.options import AdaptOptions, TrainOptions
 from faultferry.recordings.options import ReadOptions
 from faultferry.recordings.reading import find_files, read_files
+from faultferry.service.diagnoses_csv import write_csv
 
 app = new_app("Train a fault classifier, and adapt it to another machine's unlabelled recordings.")
 command(app)(demo)

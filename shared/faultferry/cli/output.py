@@ -1,4 +1,4 @@
-"""Where a command's results go: the terminal, JSON or CSV."""
+"""Where a command's results go: the terminal, in words or as JSON."""
 
 import sys
 from collections.abc import Iterator
@@ -10,9 +10,6 @@ from rich.console import Console
 
 from faultferry.cli.wording import in_words
 from faultferry.progress import Progress
-from faultferry.service.diagnoses_csv import write_csv
-
-__all__ = ["progress_bar", "show", "write_csv"]
 
 
 def show(result: object, *, as_json: bool) -> None:

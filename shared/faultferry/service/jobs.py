@@ -92,7 +92,7 @@ def get_job(session: Transaction, job_id: str) -> schemas.Job:
 
 @router.post("/{job_id}/cancel")
 def cancel_job(session: Transaction, audit: Audit, job_id: str) -> schemas.Job:
-    """A running job stops at its next report of progress, and stores nothing."""
+    """A running job stops within about a second, and stores nothing."""
     lock_for_writing(session)
     job = _find(session, job_id)
     if job.state not in (*UNFINISHED, "cancelled"):

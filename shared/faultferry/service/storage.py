@@ -1,7 +1,6 @@
 """Where a site keeps files: a folder, or an S3 bucket."""
 
-import time
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -9,7 +8,6 @@ import fsspec
 
 from faultferry.errors import SiteError
 from faultferry.files import sync_folder, write_atomically
-from faultferry.service.database import LOCK_IDLE_SECONDS
 from faultferry.service.outages import UNAVAILABLE, outage_in
 
 MARK_FILE = "site.id"  # says which site a place belongs to
@@ -73,13 +71,6 @@ class Storage:
                 if file["type"] == "file"
             }
         return {}
-
-    def keep_only(self, names: Container[str]) -> None:
-        """Call it under the database's write lock. It lists every file, so it is not for a busy route."""
-        latest = time.time() + LOCK_IDLE_SECONDS / 3  # a listing may outlast the lock, and `names` knows no later file
-        for name, at in self.written_at().items():
-            if name not in names and at <= latest:
-                self.delete(name)
 
 
 @contextmanager

@@ -39,6 +39,13 @@ def sweep_afterwards(site: Site, session: Session, digests: Collection[str]) -> 
     event.listen(session, "after_transaction_end", sweep)
 
 
+def sweep_models(site: Site, digests: Iterable[str]) -> None:
+    """Delete those of these model files that no row names."""
+    with site.engine.connect() as connection:
+        naming = naming_columns(site, connection)[site.models]
+    _sweep(site, site.models, naming, digests)
+
+
 def sweep_all(site: Site, older_than: float) -> None:
     """For what a crash or an outage left behind. Younger files may belong to a request that is under way."""
     with site.engine.connect() as connection:
