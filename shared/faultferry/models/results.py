@@ -70,6 +70,9 @@ class Report(Result):
     distance: float = Field(
         description="Of the median window from the source. Over 1 is beyond what it finds familiar."
     )
+    advice: list[str] = Field([], description="What would help, such as a speed or a healthy baseline.")
+    cautions: list[str] = Field([], description="The source's warnings, such as a channel that gives the class away.")
+    baseline_looks_faulty: bool = Field(False, description="Recordings that were labelled healthy look like a fault.")
     to_label: list[str] = Field(description="If it is not trusted, the recordings whose labels would help most.")
     problems: list[str] = Field(description="What is wrong with a channel. Such windows are not learned from.")
     recordings: int
@@ -86,11 +89,23 @@ class WindowDiagnosis(Result):
     unfamiliar: bool
 
 
+class Evidence(Result):
+    """One way in which a recording departs from the healthy state."""
+
+    channel: str
+    band: tuple[float, float] | None = Field(None, description="In Hz, if the evidence is a change in a band.")
+    order: str | None = Field(None, description="The part's name, if the evidence is impacts at its order.")
+    strength: float = Field(description="On the scale of the severity.")
+    description: str
+
+
 class Diagnosis(Result):
     recording: str
     label: str = Field(description="The nearest known class.")
     confidence: float
     unfamiliar: bool = Field(description="The recording is unlike every known class, so the label may be wrong.")
+    severity: float = Field(0, description="Rises as the machine moves away from its healthy state. 1 is the limit.")
+    evidence: list[Evidence] = Field([], description="What decided it, strongest first.")
     problems: list[str] = Field(description="Channels that are dead, stuck, clipped or out of range.")
     timeline: list[WindowDiagnosis]
 

@@ -1,7 +1,6 @@
 """One evenly sampled signal."""
 
 import copy
-import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
@@ -11,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from faultferry.errors import RecordingError
 from faultferry.recordings.names import key, tidy
+from faultferry.recordings.rotation import Speed, checked_orders, checked_speed, is_positive
 from faultferry.recordings.times import in_zone
 
 MAX_CHANNELS = 64
@@ -27,8 +27,9 @@ def numbered_channels(count: int) -> tuple[str, ...]:
 class Recording:
     """Samples shaped (samples, channels) or (samples,), taken `rate` times a second.
 
-    `units` are by channel. `recorded_at` is the time of the first sample, and is kept in UTC. `left_out` and
-    `warnings` say how the file that it was read from was understood.
+    `speed` is the shaft's nominal rpm, or the name of the channel that measures it. `orders` gives each part's impacts
+    for one turn of the shaft. `units` are by channel. `recorded_at` is the time of the first sample, and is kept in
+    UTC. `left_out` and `warnings` say how the file that it was read from was understood.
     """
 
     def __init__(
@@ -40,13 +41,15 @@ class Recording:
         channels: Sequence[str] | None = None,
         name: str | None = None,
         units: Mapping[str, str] | None = None,
+        speed: Speed | None = None,
+        orders: Mapping[str, float] | None = None,
         recorded_at: datetime | None = None,
         left_out: Mapping[str, str] | None = None,
         warnings: Sequence[str] = (),
     ) -> None:
         self.name = name or "unnamed recording"
         self.samples = _checked_samples(samples, self.name)
-        if not (isinstance(rate, int | float | np.number) and 0 < rate < math.inf):
+        if not is_positive(rate):
             raise RecordingError(f"{self.name} has the rate {rate!r}. Give its samples a second as a positive number.")
         self.rate = float(rate)
         self.label = _tidy_label(label)
@@ -60,6 +63,8 @@ class Recording:
         self.units = dict(units or {})
         if unknown := set(self.units) - set(self.channels):
             raise RecordingError(f"{self.name} has units for {', '.join(unknown)}. Give them by its channels' names.")
+        self.speed = checked_speed(speed, self.units, self.channels, self.name)
+        self.orders = checked_orders(orders, self.name)
         if not isinstance(recorded_at, datetime | None):
             raise RecordingError(f"{self.name} has the time {recorded_at!r}. Give recorded_at as a datetime.")
         self.recorded_at = recorded_at and in_zone(recorded_at)
