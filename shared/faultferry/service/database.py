@@ -1,6 +1,8 @@
 """Opening a site's database, and bringing its schema up to date."""
 
 import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -8,7 +10,7 @@ from alembic import command
 from alembic.config import Config
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import URL, Engine, Select, create_engine, event, select, text
+from sqlalchemy import URL, Connection, Engine, Select, create_engine, event, select, text
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
@@ -58,16 +60,40 @@ def migrate(engine: Engine, site_migrations: Path) -> None:
         "version_locations": f"{MIGRATIONS / 'versions'}\n{site_migrations}",
     }.items():
         config.set_main_option(option, value.replace("%", "%%"))
-    known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
-    with Session(engine) as session, session.begin():
+    scripts = ScriptDirectory.from_config(config)
+    with _without_foreign_keys(engine) as connection, Session(connection) as session, session.begin():
         lock_for_writing(session)
-        if unknown := set(MigrationContext.configure(session.connection()).get_current_heads()) - known:
+        current = set(MigrationContext.configure(connection).get_current_heads())
+        if unknown := current - {script.revision for script in scripts.walk_revisions()}:
             raise FaultFerryError(
                 f"The database is at revision {', '.join(sorted(unknown))}, which a later release or another "
                 "program made. Install that release of FaultFerry, or restore a backup from before the upgrade."
             )
-        config.attributes["connection"] = session.connection()
-        command.upgrade(config, "heads")
+        if current != set(scripts.get_heads()):
+            config.attributes["connection"] = connection
+            command.upgrade(config, "heads")
+            _check_foreign_keys(connection)
+
+
+@contextmanager
+def _without_foreign_keys(engine: Engine) -> Iterator[Connection]:
+    """SQLite alters a table by dropping it for a copy, at which its foreign keys would fail, or delete rows."""
+    with engine.connect() as connection:
+        if connection.dialect.name == "sqlite":
+            connection.exec_driver_sql("PRAGMA foreign_keys=OFF")  # which does nothing within a transaction
+            connection.commit()
+        try:
+            yield connection
+        finally:
+            connection.invalidate()  # so that it never serves a request
+
+
+def _check_foreign_keys(connection: Connection) -> None:
+    if connection.dialect.name == "sqlite" and (row := connection.exec_driver_sql("PRAGMA foreign_key_check").first()):
+        raise FaultFerryError(
+            f"The upgrade was undone, since a row of {row.table} would refer to none in {row.parent}. "
+            "Go on with the earlier release, and report this."
+        )
 
 
 def lock_for_writing(session: Session) -> None:
