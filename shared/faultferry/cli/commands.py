@@ -107,6 +107,9 @@ def _option(name: str, field: FieldInfo) -> inspect.Parameter:
         return _parameter(
             name, bool | NoneType, typer.Option(f"--{name.replace('_', '-')}", help=field.description), None
         )
+    if get_origin(field.annotation) is dict:
+        entry = typer.Option(f"--{name.removesuffix('s')}", help=f"{field.description} May be repeated.")
+        return _parameter(name, list[str] | NoneType, entry, None)
     kinds = (field.annotation, *get_args(field.annotation))
     kind: Any = next((kind for kind in kinds if kind in (int, float, Path) or get_origin(kind) is Literal), str)
     default = "" if field.default is None else f" [default: {field.default}]"

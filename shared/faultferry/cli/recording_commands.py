@@ -13,6 +13,7 @@ from faultferry.models.inspection import ModelSummary, RecordingSummary
 from faultferry.recordings import flea
 from faultferry.recordings.notes import printable
 from faultferry.recordings.options import ReadOptions
+from faultferry.recordings.rotation_text import orders_as_text, speed_in_words
 
 
 class Inspected(RootModel[list[RecordingSummary]]):
@@ -53,9 +54,13 @@ def _inspected(inspected: Inspected) -> str:
     for found in inspected.root:
         channels = (f"{name} [{found.units[name]}]" if name in found.units else name for name in found.channels)
         left_out = ", ".join(f"{name} ({reason})" for name, reason in found.left_out.items())
+        rotation = {"speed": speed_in_words(found.speed), "orders": orders_as_text(found.orders)}
+        if isinstance(found.speed, str):
+            rotation["speed"] = f"{rotation['speed']}, in {found.units.get(found.speed, 'rpm')}"
         facts = (
             f"  channels  {', '.join(channels)}",
             f"  rate      {found.rate:g} Hz",
+            *(f"  {title:10}{text}" for title, text in rotation.items() if text),
             f"  left out  {left_out or '-'}",
             *(f"  warning   {warning}" for warning in found.warnings),
         )

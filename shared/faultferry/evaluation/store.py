@@ -16,7 +16,8 @@ from faultferry.recordings.recording import Recording
 
 
 def fingerprint(recordings: Sequence[Recording]) -> str:
-    return _digest(sorted((r.label, r.rate, hashlib.sha256(r.samples.tobytes()).hexdigest()) for r in recordings))
+    facts = ((r.label, r.rate, r.speed, r.orders, hashlib.sha256(r.samples.tobytes()).hexdigest()) for r in recordings)
+    return _digest(sorted(map(_digest, facts)))
 
 
 @dataclass(frozen=True)

@@ -5,40 +5,44 @@ Target labels decide here which windows make up a mix, and then go no further th
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any, cast
 
 import numpy as np
 from numpy.random import Generator
 
 from faultferry.errors import RecordingError
+from faultferry.evaluation.clips import Clip, clips_of
 from faultferry.evaluation.options import Mix, Protocol
 from faultferry.methods.training_set import TrainingSet, required_label
 from faultferry.options import TrainOptions
 from faultferry.recordings.layout import Layout
 from faultferry.recordings.names import key
-from faultferry.recordings.recording import Recording, Samples
+from faultferry.recordings.recording import Recording
 
 PAPER_WINDOWS_A_CLASS = 150
 HEALTHY_SHARE = 0.85  # of the mostly-healthy mix
 
-Pools = dict[str, list[Samples]]  # by class
+Pools = dict[str, list[Clip]]  # by class
 
 
 @dataclass(frozen=True)
 class Source:
     recordings: list[Recording]
     data: TrainingSet
+    pools: Pools
 
     @classmethod
     def of(cls, recordings: list[Recording], protocol: Protocol, seed: int) -> "Source":
         data = TrainingSet.of(recordings, TrainOptions(window=protocol.window, healthy=protocol.healthy))
+        pools = dict(sorted(_pools(recordings, data).items()))
         if protocol.split == "paper-halves":
-            kept, _ = _split(data.signals, data.layout, protocol, seed)
-            recordings = [_recording(window, data.layout, label) for label in kept for window in kept[label]]
-        return cls(recordings, data)
+            kept, _ = _split(pools, data.layout, protocol, seed)
+            recordings = [window.as_recording(label) for label in kept for window in kept[label]]
+        return cls(recordings, data, pools)
 
     def sample(self, count: int, seed: int) -> tuple[list[Recording], list[str]]:
         """Windows of every class equally, and their labels."""
-        return _mixed(self.data.signals, dict.fromkeys(self.data.signals, 1), count, self.data.layout, seed)
+        return _mixed(self.pools, dict.fromkeys(self.pools, 1), count, self.data.layout, seed)
 
 
 @dataclass(frozen=True)
@@ -51,10 +55,7 @@ class Task:
 
     @classmethod
     def of(cls, source: Source, target: Sequence[Recording], protocol: Protocol, mix: Mix, seed: int) -> "Task":
-        layout, classes = source.data.layout, {key(label): label for label in source.data.signals}
-        pools: Pools = {}
-        for recording, signal in zip(target, layout.conform(target), strict=True):
-            pools.setdefault(classes[key(required_label(recording))], []).append(signal)
+        layout, pools = source.data.layout, _pools(target, source.data)
         kept, held = _split(pools, layout, protocol, seed)
         if short := [label for label in pools if not (kept[label] and held[label])]:
             raise RecordingError(
@@ -68,10 +69,19 @@ class Task:
         return cls(adapting, *_mixed(held, dict.fromkeys(held, 1), protocol.windows, layout, seed))
 
 
+def _pools(recordings: Sequence[Recording], data: TrainingSet) -> Pools:
+    classes = {key(label): label for label in data.signals}
+    pools: Pools = {}
+    for clip in clips_of(recordings, data.layout):
+        pools.setdefault(classes[key(required_label(clip.origin))], []).append(clip)
+    return pools
+
+
 def _split(pools: Pools, layout: Layout, protocol: Protocol, seed: int) -> tuple[Pools, Pools]:
     if protocol.split == "held-out":
-        data, held, _ = TrainingSet(layout, None, pools).hold_out(seed)
-        return data.signals, held
+        clips: Any = pools  # holding out only measures and slices them
+        data, tested, _ = TrainingSet(layout, None, clips).hold_out(seed)
+        return cast("tuple[Pools, Pools]", (data.signals, tested))
     rng, kept, held = np.random.default_rng(seed), {}, {}
     for label, signals in pools.items():
         if protocol.split == "paper-halves":
@@ -113,10 +123,10 @@ def _mixed(
         for window in _drawn(pools[label], size, max(1, round(scale * share)), rng)
     ]
     shuffled = [drawn[n] for n in rng.permutation(len(drawn))]
-    return [_recording(window, layout) for window, _ in shuffled], [label for _, label in shuffled]
+    return [window.as_recording() for window, _ in shuffled], [label for _, label in shuffled]
 
 
-def _drawn(signals: list[Samples], size: int, most: int, rng: Generator) -> list[Samples]:
+def _drawn(signals: list[Clip], size: int, most: int, rng: Generator) -> list[Clip]:
     """Windows at random, no two from the same place."""
     ends = np.cumsum([0, *(len(signal) - size + 1 for signal in signals)])
     places = rng.choice(ends[-1], min(most, ends[-1]), replace=False)
@@ -124,9 +134,5 @@ def _drawn(signals: list[Samples], size: int, most: int, rng: Generator) -> list
     return [signals[owner][start : start + size] for owner, start in zip(owners, places - ends[owners], strict=True)]
 
 
-def _cut(signals: list[Samples], size: int) -> list[Samples]:
+def _cut(signals: list[Clip], size: int) -> list[Clip]:
     return [signal[start : start + size] for signal in signals for start in range(0, len(signal) - size + 1, size)]
-
-
-def _recording(window: Samples, layout: Layout, label: str | None = None) -> Recording:
-    return Recording(window, layout.rate, channels=layout.channels, label=label)

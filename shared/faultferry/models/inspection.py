@@ -10,6 +10,7 @@ from faultferry.recordings.options import ReadOptions
 from faultferry.recordings.plot import plot_recordings
 from faultferry.recordings.reading import find_files, read_files
 from faultferry.recordings.recording import Recording
+from faultferry.recordings.rotation import Speed
 
 
 class RecordingSummary(Result):
@@ -19,6 +20,8 @@ class RecordingSummary(Result):
     rate: float
     samples: int
     units: dict[str, str]
+    speed: Speed | None
+    orders: dict[str, float]
     left_out: dict[str, str]
     warnings: tuple[str, ...]
 
@@ -31,6 +34,8 @@ class RecordingSummary(Result):
             rate=recording.rate,
             samples=len(recording),
             units=recording.units,
+            speed=recording.speed,
+            orders=recording.orders,
             left_out=recording.left_out,
             warnings=recording.warnings,
         )

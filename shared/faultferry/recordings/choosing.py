@@ -9,7 +9,7 @@ from faultferry.errors import RecordingError
 from faultferry.recordings.names import key
 from faultferry.recordings.notes import listed
 from faultferry.recordings.options import ReadOptions
-from faultferry.recordings.roles import COUNTER, LABEL, TEXT, TIME, other_roles
+from faultferry.recordings.roles import COUNTER, EMPTY, LABEL, TEXT, TIME, other_roles
 from faultferry.recordings.table import Column, Table
 from faultferry.recordings.units import split_title
 
@@ -63,6 +63,8 @@ def choose_columns(columns: list[Column], options: ReadOptions, file_name: str) 
     signals = [column for column in columns if column not in roles]
     if items and not is_naming:
         signals = _pick(columns, roles, items, file_name)
+    if signals and isinstance(options.speed, str):
+        signals = _with_speed(signals, columns, roles, options.speed)
     left_out = {column: roles.get(column, "not chosen") for column in columns if column not in signals}
     if not signals:
         held = listed([f"{column.name} ({role})" for column, role in left_out.items()])
@@ -140,6 +142,13 @@ def _pick(
     renamed = {column: new for column, new in picked.items() if new}
     _rename(list(renamed), list(renamed.values()))
     return list(picked)
+
+
+def _with_speed(signals: list[Column], columns: list[Column], roles: dict[Column, str], speed: str) -> list[Column]:
+    """The speed's column stays, though it was not picked, or a run-up makes it look like a counter."""
+    usable = [*signals, *(column for column in columns if roles.get(column) not in (TIME, TEXT, LABEL, EMPTY))]
+    found = next((column for column in usable if key(str(column.name)) == key(speed)), None)
+    return [*signals, found] if found and found not in signals else signals
 
 
 def _described(table: Table) -> str:

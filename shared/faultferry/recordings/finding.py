@@ -14,7 +14,7 @@ from zipfile import ZipFile
 from faultferry.errors import OptionError, RecordingError, map_all
 from faultferry.recordings.formats import READERS, explaining_failure
 from faultferry.recordings.limits import check_archive
-from faultferry.recordings.manifests import Entry, manifest_entries
+from faultferry.recordings.manifests import ROTATION_TITLES, Entry, manifest_entries
 from faultferry.recordings.notes import listed, tell
 from faultferry.recordings.options import Excerpt
 
@@ -135,8 +135,9 @@ def _from_manifest(path: Path, name: str, confined: bool) -> list[RecordingFile]
         numbers = {title: entry[title].replace(",", ".") for title in ("start", "end", "rate") if title in entry}
         if re.fullmatch(r"[1-9]\d{0,2},\d{3}", entry.get("rate", "")):
             raise RecordingError(f'Line {line} of {name} has the rate "{entry["rate"]}". Write it without a comma.')
+        texts = {title: entry.get(title) for title in ("channels", *ROTATION_TITLES)}
         try:
-            excerpt = Excerpt.parse(channels=entry.get("channels"), recorded_at=entry.get("recorded at"), **numbers)
+            excerpt = Excerpt.parse(recorded_at=entry.get("recorded at"), **texts, **numbers)
         except OptionError as error:
             raise RecordingError(f"Line {line} of {name} is wrong. {error}") from None
         # A workbook gives the label 3 as 3.0.

@@ -84,4 +84,6 @@ def _read_run(path: Path, run: re.Match[str]) -> list[Recording]:
     options = ReadOptions(channels=CHANNELS.format("X" if run["state"] in DRIVEN_BY_X else "Y"))
     # Before its injection, a fault's run shows no fault.
     excerpt = Excerpt.parse(start=run["injected"])
-    return recordings_of(signals_of(table, options, str(path)), RecordingFile(path, str(path), excerpt=excerpt))
+    return recordings_of(
+        signals_of(table, options, str(path)), RecordingFile(path, str(path), excerpt=excerpt), options
+    )

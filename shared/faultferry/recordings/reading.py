@@ -13,9 +13,10 @@ from faultferry.recordings.finding import ARCHIVE, EXTENSIONS, RecordingFile, fi
 from faultferry.recordings.formats import READERS, explaining_failure
 from faultferry.recordings.limits import check_bytes
 from faultferry.recordings.notes import listed, tell
-from faultferry.recordings.options import ReadOptions
+from faultferry.recordings.options import Excerpt, ReadOptions, RotationOptions
 from faultferry.recordings.recording import Recording, file_name_in
 from faultferry.recordings.roles import TIME
+from faultferry.recordings.rotation import Speed
 from faultferry.recordings.signals import Signals, signals_of
 from faultferry.recordings.stretches import recordings_of
 
@@ -27,7 +28,7 @@ OnRead = Callable[[Recording], None]
 def read(path: str | os.PathLike[str], **options: object) -> list[Recording]:
     """Read a file, a folder, a zip archive or a manifest. Files in `<label>/` subfolders get that label.
 
-    The options are `rate`, `channels`, `label_column`, `group` and `time_zone`.
+    The options are `rate`, `channels`, `label_column`, `group`, `time_zone`, `speed`, `orders` and `bearing`.
     A file with gaps gives several recordings.
     """
     return read_files(find_files(Path(path)), ReadOptions.parse(**options))
@@ -54,19 +55,28 @@ def read_domains(path: Path, options: ReadOptions, name: str | None = None) -> d
 
 
 def read_files(
-    files: Sequence[RecordingFile], options: ReadOptions, *, quietly: bool = False, on_read: OnRead = lambda _: None
+    files: Sequence[RecordingFile],
+    options: ReadOptions,
+    *,
+    quietly: bool = False,
+    on_read: OnRead = lambda _: None,
+    usual_speed: Speed | None = None,
 ) -> list[Recording]:
-    """All of the files' recordings, or an error that names every bad file. Notes what was left out."""
+    """All of the files' recordings, or an error that names every bad file. Notes what was left out.
+
+    `usual_speed` is what a site will apply to those that state none. A channel of that name is kept for it.
+    """
     uses, remembered = Counter(file.path for file in files), cache(_read_signals)
 
     def read_file(file: RecordingFile) -> list[Recording]:
+        chosen = _options_for(file.excerpt, options)
         if file.extension == ARCHIVE:
-            return _read_archive(file, options, on_read)
-        own = file.excerpt.model_dump(include={"rate", "channels"}, exclude_none=True)
-        chosen = {field: getattr(options, field) for field in ReadOptions.model_fields} | own
+            return _read_archive(file, chosen, on_read, usual_speed)
+        speed = chosen.speed or usual_speed
+        table = {field: value for field, value in chosen if field not in RotationOptions.model_fields}
         signals = remembered if uses[file.path] > 1 else _read_signals  # a manifest may list many spans of one file
         found = recordings_of(
-            signals(RecordingFile(file.path, file.name), ReadOptions(**chosen)), file, options.time_zone
+            signals(file.path, file.name, **table, speed=speed if isinstance(speed, str) else None), file, chosen
         )
         for recording in found:
             on_read(recording)
@@ -78,7 +88,15 @@ def read_files(
     return recordings
 
 
-def _read_signals(file: RecordingFile, options: ReadOptions) -> Signals:
+def _options_for(row: Excerpt, options: ReadOptions) -> ReadOptions:
+    """A row's own values come first. Its orders replace all of the options', which may be another machine's."""
+    own = row.model_dump(include={"rate", "channels", "speed"}, exclude_none=True)
+    own |= {"orders": row.all_orders or options.all_orders, "bearing": None}
+    return ReadOptions.parse(**{field: getattr(options, field) for field in ReadOptions.model_fields} | own)
+
+
+def _read_signals(path: Path, name: str, **chosen: object) -> Signals:
+    file, options = RecordingFile(path, name), ReadOptions.parse(**chosen)
     if file.extension not in READERS:
         raise RecordingError(
             f"{file.name} is in no format that can be read. Save it as one of: {' '.join(EXTENSIONS)}."
@@ -89,7 +107,9 @@ def _read_signals(file: RecordingFile, options: ReadOptions) -> Signals:
     return signals_of(choose_table(tables, options, file.name), options, file.name)
 
 
-def _read_archive(archive: RecordingFile, options: ReadOptions, on_read: OnRead) -> list[Recording]:
+def _read_archive(
+    archive: RecordingFile, options: ReadOptions, on_read: OnRead, usual_speed: Speed | None
+) -> list[Recording]:
     with unpacked(archive.path, archive.name) as folder:
         files = find_files(folder, archive.name, confined=True)
         for file in files:
@@ -100,7 +120,7 @@ def _read_archive(archive: RecordingFile, options: ReadOptions, on_read: OnRead)
         if given := archive.excerpt.recorded_at:
             files = [file.recorded(given) for file in files]
         files = [replace(file, needs_label=archive.needs_label) for file in files]
-        return read_files(files, options, quietly=True, on_read=on_read)
+        return read_files(files, options, quietly=True, on_read=on_read, usual_speed=usual_speed)
 
 
 def _tell_of(recordings: Sequence[Recording]) -> None:

@@ -1,14 +1,16 @@
 """A shaft's speed, and the orders of the parts that it turns."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from faultferry.errors import RecordingError
 from faultferry.recordings.names import key, tidy
+from faultferry.recordings.notes import listed
 
 MAX_PARTS = 16
+LARGEST = 1e30  # a whole number may be too large for a float
 
 Speed = float | str  # nominal rpm, or the name of the channel that measures it
 
@@ -22,7 +24,11 @@ SPEED_UNITS = {
 
 
 def is_positive(value: object) -> bool:
-    return isinstance(value, int | float | np.number) and not isinstance(value, bool) and bool(0 < value < math.inf)
+    return isinstance(value, int | float | np.number) and not isinstance(value, bool) and bool(0 < value < LARGEST)
+
+
+def channel_called(name: str, channels: Sequence[str]) -> str | None:
+    return next((channel for channel in channels if key(channel) == key(name)), None)
 
 
 def checked_speed(speed: Speed | None, units: Mapping[str, str], channels: tuple[str, ...], name: str) -> Speed | None:
@@ -33,11 +39,8 @@ def checked_speed(speed: Speed | None, units: Mapping[str, str], channels: tuple
         if not is_positive(speed):
             raise RecordingError(f"{name} has the speed {speed!r}. Give a positive number of rpm, or a channel's name.")
         return float(speed)
-    channel = next((channel for channel in channels if key(channel) == key(speed)), None)
-    if channel is None:
-        raise RecordingError(
-            f'{name} has no speed channel "{speed}" (it has: {", ".join(channels)}). Name one of them, or give the rpm.'
-        )
+    if (channel := channel_called(speed, channels)) is None:
+        raise missing_speed(name, speed, channels)
     if len(channels) == 1:
         raise RecordingError(f'{name} holds only its speed, "{channel}". Give it a channel to diagnose too.')
     if units.get(channel, "rpm").casefold() not in SPEED_UNITS:
@@ -45,6 +48,12 @@ def checked_speed(speed: Speed | None, units: Mapping[str, str], channels: tuple
             f'{name} has its speed "{channel}" in {units[channel]}. Give the shaft\'s speed in rpm, Hz, rad/s or deg/s.'
         )
     return channel
+
+
+def missing_speed(name: str, speed: str, held: Sequence[str]) -> RecordingError:
+    return RecordingError(
+        f'{name} has no speed channel "{speed}" (it has: {listed(held)}). Give --speed one of them, or the rpm.'
+    )
 
 
 def checked_orders(orders: Mapping[str, float] | None, name: str) -> dict[str, float]:

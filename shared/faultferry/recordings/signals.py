@@ -18,6 +18,7 @@ from faultferry.recordings.notes import listed
 from faultferry.recordings.options import ReadOptions
 from faultferry.recordings.recording import MAX_CHANNELS, Samples
 from faultferry.recordings.roles import COUNTER, TIME
+from faultferry.recordings.rotation import channel_called
 from faultferry.recordings.table import Column, Table
 from faultferry.recordings.times import parse_time, unix_stamp
 from faultferry.recordings.units import seconds_in
@@ -63,7 +64,9 @@ def signals_of(table: Table, options: ReadOptions, file_name: str) -> Signals:
     if re.match(r"\d\d?[-/]\d\d?[-/]\d", stamps.get(0, "")):
         warnings.append("Its dates may have the day or the month first, and are not used. Write them as 2026-03-01.")
     samples = _take_samples(choice)
-    if constant := [name for name, values in zip(channels, samples.T, strict=True) if never_changes(values)]:
+    speed = channel_called(options.speed, channels) if isinstance(options.speed, str) else None
+    by_name = zip(channels, samples.T, strict=True)
+    if constant := [name for name, values in by_name if name != speed and never_changes(values)]:
         warnings.append(f"Never changing: {listed(constant)}. Training learns from no channel that is always constant.")
     units = {str(column.name): column.unit for column in choice.signals if column.unit}
     left_out = {str(column.name): reason for column, reason in choice.left_out.items()}

@@ -1,7 +1,6 @@
 """Cutting a file's signals into recordings: at gaps in time, around missing values, and where the label changes."""
 
 import math
-from datetime import tzinfo
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,12 +11,17 @@ from faultferry.recordings.dating import times_of
 from faultferry.recordings.finding import RecordingFile
 from faultferry.recordings.limits import MAX_STRETCHES
 from faultferry.recordings.notes import listed
+from faultferry.recordings.options import ReadOptions
 from faultferry.recordings.recording import MAX_MAGNITUDE, Recording, Samples, missing_label
+from faultferry.recordings.rotation import channel_called, missing_speed
 from faultferry.recordings.signals import Signals
 from faultferry.recordings.windows import Indices, usual_window
 
 
-def recordings_of(signals: Signals, file: RecordingFile, zone: tzinfo | None = None) -> list[Recording]:
+def recordings_of(signals: Signals, file: RecordingFile, options: ReadOptions) -> list[Recording]:
+    if isinstance(options.speed, str) and not channel_called(options.speed, signals.channels):
+        others = (f"{name} ({reason})" for name, reason in signals.left_out.items())
+        raise missing_speed(file.name, options.speed, [*signals.channels, *others])
     labels = {} if file.label is None else signals.labels
     if file.needs_label and not (labels or file.label):
         raise missing_label(file.name)
@@ -50,7 +54,8 @@ def recordings_of(signals: Signals, file: RecordingFile, zone: tzinfo | None = N
     if short.any():
         warnings.append(f"Stretches too short for a window are left out: {listed(spans(short))}.")
     last, *stamped = (_positions(np.array([edges[-2], *signals.stamps]), signals) / signals.rate).tolist()
-    times = times_of(file, dict(zip(stamped, signals.stamps.values(), strict=True)), begin[kept].tolist(), last, zone)
+    stamps = dict(zip(stamped, signals.stamps.values(), strict=True))
+    times = times_of(file, stamps, begin[kept].tolist(), last, options.time_zone)
     is_whole = kept.sum() == 1 and kept[0] and file.excerpt.start is file.excerpt.end is None
     return [
         Recording(
@@ -60,6 +65,8 @@ def recordings_of(signals: Signals, file: RecordingFile, zone: tzinfo | None = N
             channels=signals.channels,
             name=file.name if is_whole else f"{file.name} [{span}]",
             units=signals.units,
+            speed=options.speed,
+            orders=options.all_orders,
             recorded_at=time,
             left_out=signals.left_out,
             warnings=warnings,

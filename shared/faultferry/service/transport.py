@@ -19,6 +19,7 @@ from faultferry.progress import Progress, stretch
 from faultferry.recordings.notes import printable, tell
 from faultferry.recordings.options import ReadOptions
 from faultferry.recordings.reading import RecordingFile
+from faultferry.recordings.rotation_text import orders_as_text
 from faultferry.service import schemas, target_schemas
 from faultferry.service.addresses import check_confidential, is_loopback
 from faultferry.service.settings import ADDRESS_FILE, CERTIFICATE_FILE, TOKEN_FILE, Connection, SiteKind
@@ -181,7 +182,8 @@ class Transport:
             # Here too, since a site learns the size of a streamed upload only as it arrives.
             limit = f"the limit of {schemas.MAX_UPLOAD_BYTES >> 20:,} MiB"
             raise SiteError(413, f"The files hold {size >> 20:,} MiB, which is over {limit}. Send less at a time.")
-        fields["excerpt"] = [_facts_of(file).model_dump_json(exclude_none=True) for file in files]
+        fields["excerpt"] = [_facts_of(file).model_dump_json(exclude_defaults=True) for file in files]
+        fields["orders"] = orders_as_text(options.orders) or None
         form = {key: value for key, value in (options.model_dump(mode="json") | fields).items() if value is not None}
         result = self._call(reply, "POST", path, files=parts, data=form)
         for note in result.notes:

@@ -6,10 +6,10 @@ import tempfile
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TypeVar
+from typing import Annotated, TypeVar
 
 from fastapi import UploadFile
-from pydantic import Field, Json, PrivateAttr
+from pydantic import AfterValidator, Field, Json, PrivateAttr
 
 from faultferry.errors import SiteError, map_all
 from faultferry.methods.training_set import required_label
@@ -17,6 +17,8 @@ from faultferry.recordings.notes import collecting_into
 from faultferry.recordings.options import ReadOptions
 from faultferry.recordings.reading import RecordingFile, read_files
 from faultferry.recordings.recording import Recording
+from faultferry.recordings.rotation import Speed
+from faultferry.recordings.rotation_text import parse_orders
 from faultferry.recordings.times import WrittenTime
 from faultferry.service.schemas import OWN_LABELS, FileFacts
 from faultferry.service.spool import Spool
@@ -26,11 +28,17 @@ Item = TypeVar("Item")
 
 class FilesForm(ReadOptions):
     files: list[UploadFile]
+    # It arrives as a list, since a form keeps only the last of any other field that is repeated.
+    orders: Annotated[list[str], AfterValidator(parse_orders)] = Field(  # type: ignore[assignment]
+        [], validate_default=True, description=f"{ReadOptions.model_fields['orders'].description} May be repeated."
+    )
     recorded_at: list[WrittenTime] = Field(
         [], description="The time of the first sample: one for each file, or one for them all. By default, the file's."
     )
     excerpt: list[Json[FileFacts]] = Field(
-        [], description="For each file, JSON with any of start, end, rate, channels, recorded_at and modified_at."
+        [],
+        description="For each file, JSON with any of start, end, rate, channels, speed, orders, bearing, "
+        "recorded_at and modified_at.",
     )
     _notes: list[str] = PrivateAttr([])
 
@@ -39,7 +47,7 @@ class FilesForm(ReadOptions):
         """What `read` left out."""
         return self._notes
 
-    def read(self, labels: Sequence[str] = ()) -> list[Recording]:
+    def read(self, labels: Sequence[str] = (), usual_speed: Speed | None = None) -> list[Recording]:
         """`labels` has one for each file, one for them all, or none. An empty label is no label."""
         labels = self._for_each_file(labels or [""], "labels")
         excerpts = self._for_each_file(self.excerpt or [FileFacts()], "excerpts")
@@ -58,7 +66,7 @@ class FilesForm(ReadOptions):
                 name, is_own = upload.filename or "unnamed file", label == OWN_LABELS
                 given = "" if is_own else label or None
                 saved.append(RecordingFile(path, name, given, excerpt=excerpt, needs_label=is_own))
-            return read_files(saved, self, on_read=Spool().add)
+            return read_files(saved, self, on_read=Spool().add, usual_speed=usual_speed)
 
     def _for_each_file(self, items: Sequence[Item], what: str) -> list[Item]:
         if len(items) not in (1, len(self.files)):
@@ -71,7 +79,7 @@ class LabelledFiles(FilesForm):
         [], description="One for all the files, or one for each in order. A zip or a label column needs none."
     )
 
-    def read_labelled(self) -> list[Recording]:
-        recordings = self.read([label or OWN_LABELS for label in self.label or [""]])
+    def read_labelled(self, usual_speed: Speed | None = None) -> list[Recording]:
+        recordings = self.read([label or OWN_LABELS for label in self.label or [""]], usual_speed)
         map_all(required_label, recordings)
         return recordings

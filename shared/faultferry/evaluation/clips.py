@@ -1,0 +1,45 @@
+"""Stretches of a recording in a model's layout, which still know its speed and orders."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from faultferry.recordings.layout import Layout
+from faultferry.recordings.recording import Recording, Samples
+
+
+@dataclass(frozen=True)
+class Clip:
+    """It is measured and sliced as its samples are. A speed channel follows the layout's."""
+
+    samples: Samples
+    channels: tuple[str, ...]
+    rate: float
+    origin: Recording
+
+    def __len__(self) -> int:
+        return len(self.samples)
+
+    def __getitem__(self, rows: slice) -> "Clip":
+        return replace(self, samples=self.samples[rows])
+
+    def as_recording(self, label: str | None = None) -> Recording:
+        """With no name, which could give its class away."""
+        speed, orders = self.origin.speed, self.origin.orders
+        units = {channel: unit for channel, unit in self.origin.units.items() if channel == speed}
+        return Recording(
+            self.samples, self.rate, channels=self.channels, label=label, units=units, speed=speed, orders=orders
+        )
+
+
+def clips_of(recordings: Sequence[Recording], layout: Layout) -> list[Clip]:
+    clips = []
+    for recording, samples in zip(recordings, layout.conform(recordings), strict=True):
+        channels = layout.channels
+        if isinstance(speed := recording.speed, str) and speed not in channels:
+            places = np.linspace(0, len(recording), len(samples), endpoint=False)
+            values = np.interp(places, np.arange(len(recording)), recording.samples[:, recording.channels.index(speed)])
+            samples, channels = np.column_stack([samples, values.astype(np.float32)]), (*channels, speed)
+        clips.append(Clip(samples, channels, layout.rate, recording))
+    return clips
