@@ -111,7 +111,9 @@ def _count(state, load):
         jobs = session.scalars(select(JobRow)).all()
         adapted = session.scalars(select(AssetModelRow).where(AssetModelRow.number > 1)).all()
         models = {(row.asset.name, row.number) for row in adapted if state.model_file(row.digest).digest == row.digest}
-        uploads = {(row.id, _hash(load_recording(state, row).samples)) for row in session.scalars(select(RecordingRow))}
+        uploads = {
+            (row.id, _hash(load_recording(state, row, None).samples)) for row in session.scalars(select(RecordingRow))
+        }
     made = Counter((job.subject, job.result) for job in jobs if job.state == "succeeded")
     happened = {
         "recordings acknowledged": len(load.uploads),

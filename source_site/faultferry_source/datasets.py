@@ -8,10 +8,11 @@ from sqlalchemy.orm import Session
 
 from faultferry.options import MIN_WINDOW
 from faultferry.recordings.layout import Layout
+from faultferry.recordings.names import key
 from faultferry.service import schemas, source_schemas
 from faultferry.service.database import insert_new, lock_for_writing, one
 from faultferry.service.dependencies import Audit, Paging, PathNumber, ThisSite, Transaction
-from faultferry.service.recordings import Shelf, delete_owner
+from faultferry.service.recordings import Shelf, delete_owner, with_usual
 from faultferry.service.tables import RecordingRow
 from faultferry.service.uploads import LabelledFiles
 from faultferry_source.tables import DatasetRow
@@ -55,13 +56,17 @@ def delete_dataset(site: ThisSite, session: Transaction, audit: Audit, name: str
 def upload_recordings(
     site: ThisSite, session: Transaction, audit: Audit, name: str, form: Annotated[LabelledFiles, Form()]
 ) -> schemas.Upload:
-    """Stores all the files or none."""
+    """Stores all the files or none. The dataset remembers the form's speed and orders."""
     shelf = Shelf(site, session, find_dataset(session, name))
-    uploaded = form.read_labelled()
+    usual_speed = form.speed or shelf.owner.speed
+    uploaded = form.read_labelled(usual_speed)
     first = session.scalar(shelf.query.limit(1)) or uploaded[0]
-    slowest = min(recording.rate for recording in uploaded)
-    Layout(tuple(first.channels), slowest, MIN_WINDOW, first.units).conform(uploaded)
+    speed = first.speed or usual_speed
+    signals = tuple(each for each in first.channels if not (isinstance(speed, str) and key(each) == key(speed)))
+    used = with_usual(uploaded, usual_speed, shelf.owner.orders, form.notes)
+    Layout(signals, min(recording.rate for recording in used), MIN_WINDOW, first.units).conform(used)
     upload = shelf.store(uploaded, form.notes)
+    shelf.remember(form)
     audit.add("uploaded", f"dataset {name}", f"{len(uploaded)} recordings")
     return upload
 
@@ -86,4 +91,5 @@ def remove_recording(
 
 def _describe(session: Session, dataset: DatasetRow) -> source_schemas.Dataset:
     counts = select(RecordingRow.label, func.count()).filter_by(owner=dataset.id).group_by(RecordingRow.label)
-    return source_schemas.Dataset(name=dataset.name, recordings={str(label): n for label, n in session.execute(counts)})
+    by_label = {str(label): count for label, count in session.execute(counts)}
+    return source_schemas.Dataset(name=dataset.name, recordings=by_label, speed=dataset.speed, orders=dataset.orders)

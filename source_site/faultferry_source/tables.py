@@ -3,14 +3,14 @@
 from sqlalchemy import JSON, MetaData, UniqueConstraint
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
-from faultferry.service.tables import NAMING, Columns
+from faultferry.service.tables import NAMING, Columns, RotationColumns
 
 
 class Base(Columns, DeclarativeBase):
     metadata = MetaData(naming_convention=NAMING)
 
 
-class DatasetRow(Base):
+class DatasetRow(RotationColumns, Base):
     __tablename__ = "datasets"
     __table_args__ = ({"sqlite_autoincrement": True},)  # a job or an upload may hold the id of one that was deleted
 

@@ -24,7 +24,7 @@ def train_version(site: Site, body: dict[str, Any], progress: Progress) -> Store
     with site.sessions() as session:
         dataset = find_dataset(session, request.dataset)
         rows = session.scalars(Shelf(site, session, dataset).query).all()
-    recordings = [load_recording(site, row) for row in rows]
+    recordings = [load_recording(site, row, dataset) for row in rows]
     TrainingSet.of(recordings, request).check_publishable()  # again, since the dataset may have changed
     options = request.model_dump(include=set(TrainOptions.model_fields))
     model = train(recordings, progress=stretch(progress, 0, 0.7), **options)

@@ -50,7 +50,7 @@ class Review:
         if (digest, row.id) not in self._cleared:
             model = load_model(self._site, digest) if digest else self._model
             try:
-                (diagnosis,) = model.predict(load_recording(self._site, row))
+                (diagnosis,) = model.predict(load_recording(self._site, row, self._asset))
                 self._cleared[digest, row.id] = is_plainly_healthy(diagnosis, model)
             except (RecordingError, FileNotFoundError):  # another version's channels or window; or let go just now
                 self._cleared[digest, row.id] = None

@@ -41,7 +41,7 @@ def inputs_of(site: Site, session: Session, request: target_schemas.AdaptationRe
     if not (rows := rows_to_learn_from(site, session, asset, request)):
         when = " from that period" if start_of(asset, request) or request.until else ""
         raise RecordingError(f'The asset "{asset.name}" has no recordings{when} to adapt on. Upload some first.')
-    recordings = [load_recording(site, row) for row in rows]
+    recordings = [load_recording(site, row, asset) for row in rows]
     manifest.layout.conform(recordings)
     return Inputs(asset, pulled, rows, recordings, source)
 

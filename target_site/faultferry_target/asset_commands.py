@@ -16,7 +16,7 @@ from faultferry.cli.arguments import (
 from faultferry.cli.commands import command
 from faultferry.cli.output import progress_bar
 from faultferry.errors import OptionError, SiteError
-from faultferry.recordings.options import ReadOptions
+from faultferry.recordings.options import ReadOptions, RotationOptions
 from faultferry.service import schemas, target_schemas
 from faultferry.service.target_client import TargetClient
 
@@ -25,6 +25,7 @@ OfSource = Annotated[bool, Option("--of-source", help="The recordings that uploa
 
 def create_asset(
     site: TargetClient,
+    rotation: RotationOptions,
     name: str,
     model: Annotated[str | None, Option(help="The pulled model to diagnose it with. By default, the only one.")] = None,
     source: Annotated[str | None, Option(help=target_schemas.NewAsset.model_fields["source"].description)] = None,
@@ -33,11 +34,12 @@ def create_asset(
     ] = None,
 ) -> target_schemas.Asset:
     """Add one machine or sensor position."""
-    return site.create_asset(name, model or only_model(site), source, tags=tag or [])
+    return site.create_asset(name, model or only_model(site), source, tags=tag or [], **dict(rotation))
 
 
 def change_asset(
     site: TargetClient,
+    rotation: RotationOptions,
     name: str,
     tag: Annotated[list[str] | None, Option(help="Add this tag. May be repeated.")] = None,
     untag: Annotated[list[str] | None, Option(help="Remove this tag. May be repeated.")] = None,
@@ -45,9 +47,15 @@ def change_asset(
     replaced_at: Annotated[
         str | None, Option(help="When its part was replaced, so that it starts afresh from then. never undoes that.")
     ] = None,
+    clear_speed: Annotated[bool, Option("--clear-speed", help="Forget its speed.")] = False,
+    clear_orders: Annotated[bool, Option("--clear-orders", help="Forget its orders.")] = False,
 ) -> target_schemas.Asset:
-    """Change an asset's tags, when it counts as silent, or when it starts afresh."""
+    """Change an asset's tags, speed or orders, when it counts as silent, or when it starts afresh."""
     changes: dict[str, object] = {}
+    if clear_speed or rotation.speed:
+        changes["speed"] = rotation.speed
+    if clear_orders or rotation.all_orders:
+        changes["orders"] = rotation.all_orders
     if tag or untag:
         changes["tags"] = [each for each in [*site.asset(name).tags, *(tag or [])] if each not in (untag or [])]
     if silent_hours is not None:

@@ -14,7 +14,7 @@ from faultferry.recordings.recording import Recording
 from faultferry.service import schemas, target_schemas
 from faultferry.service.database import lock_for_writing, one
 from faultferry.service.dependencies import Audit, Paging, PathNumber, ThisSite, Transaction
-from faultferry.service.recordings import Shelf
+from faultferry.service.recordings import Shelf, with_usual
 from faultferry.service.site import Site
 from faultferry.service.tables import RecordingRow
 from faultferry.service.uploads import FilesForm, LabelledFiles
@@ -48,11 +48,16 @@ def latest_manifest(session: Session, asset: AssetRow) -> Manifest:
 def upload_recordings(
     site: ThisSite, session: Transaction, audit: Audit, name: str, form: Annotated[AssetFiles, Form()]
 ) -> schemas.Upload:
-    """Stores all the files or none. They must suit the asset's model. File and folder names are never labels."""
-    asset = find_asset(session, name)
-    uploaded = _suited(session, asset, form.read(form.anchor))
+    """Stores all the files or none. They must suit the asset's model. File and folder names are never labels.
+
+    The asset remembers the form's speed and orders.
+    """
+    shelf = Shelf(site, session, asset := find_asset(session, name))
+    uploaded = form.read(form.anchor, asset.speed)
+    _suited(session, asset, with_usual(uploaded, asset.speed, asset.orders, form.notes))
     settle_times(uploaded, form.notes)
-    upload = Shelf(site, session, asset).store(uploaded, form.notes)
+    upload = shelf.store(uploaded, form.notes)
+    shelf.remember(form)
     audit.add("uploaded", f"asset {name}", f"{len(uploaded)} recordings")
     return upload
 

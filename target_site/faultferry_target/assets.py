@@ -37,6 +37,7 @@ def create_asset(session: Transaction, audit: Audit, new: target_schemas.NewAsse
     pulled = find_pulled(session, new.model, new.source)
     pooled = starting_model(session, pulled, new.tags)
     asset = AssetRow(name=new.name, source=pulled.source, model=pulled.name, silent_hours=new.silent_hours)
+    asset.speed, asset.orders = new.speed, new.all_orders
     asset.active_model = 2 if pooled else 1
     _set_tags(asset, new.tags)
     session.add(AssetModelRow(asset=asset, pulled=pulled, number=1, digest=pulled.digest, manifest=pulled.manifest))
@@ -72,6 +73,10 @@ def change_asset(
         asset.silent_hours = changes.silent_hours
     if "replaced_at" in changes.model_fields_set:
         asset.replaced_at = settled_replacement(changes.replaced_at)
+    if "speed" in changes.model_fields_set:
+        asset.speed = changes.speed
+    if "orders" in changes.model_fields_set or changes.bearing:
+        asset.orders = changes.all_orders
     audit.add("changed", f"asset {name}", changes.model_dump_json(exclude_unset=True))
     return describe_one(session, asset)
 

@@ -18,7 +18,7 @@ from faultferry.recordings.recording import Recording
 from faultferry.service import schemas, target_schemas
 from faultferry.service.dependencies import ThisSite, Transaction
 from faultferry.service.metrics import count_diagnoses
-from faultferry.service.recordings import Shelf, digest_of
+from faultferry.service.recordings import Shelf, digest_of, with_usual
 from faultferry.service.site import Site
 from faultferry.service.uploads import FilesForm
 from faultferry_target.activation import is_plainly_healthy
@@ -35,9 +35,8 @@ _IN_TURN = Lock()
 
 # Built once, and with no objects to load, since a busy site runs them hundreds of times a second.
 _MODEL = (
-    select(
-        AssetModelRow.asset_id, AssetModelRow.number, AssetModelRow.digest, AssetRow.active_model, PulledRow.withdrawn
-    )
+    select(AssetModelRow.asset_id, AssetModelRow.number, AssetModelRow.digest, PulledRow.withdrawn)
+    .add_columns(AssetRow.active_model, AssetRow.speed, AssetRow.orders)
     .join(AssetModelRow.asset)
     .join(AssetModelRow.pulled)
     .where(AssetRow.name == bindparam("name"))
@@ -58,7 +57,7 @@ def diagnose(
 ) -> target_schemas.Diagnoses:
     """One diagnosis for each recording, in order. The active model's are stored, and a trial of another is not."""
     chosen = _choose_model(session, name, form.model)
-    return _diagnose(site, session, chosen, form.read(), form.notes)
+    return _diagnose(site, session, chosen, form.read(usual_speed=chosen.speed), form.notes)
 
 
 @router.post("/samples")
@@ -77,7 +76,7 @@ def _recording_of(body: target_schemas.Samples) -> Recording:
         samples = np.array(body.samples)
     except ValueError:
         raise RecordingError("The rows of samples differ in length. Give each a number for each channel.") from None
-    return Recording(samples, **body.model_dump(exclude={"samples"}))
+    return Recording(samples, orders=body.all_orders, **body.model_dump(exclude={"samples", "orders", "bearing"}))
 
 
 def _choose_model(session: Session, name: str, number: int | None) -> Row[*tuple[Any, ...]]:
@@ -91,8 +90,9 @@ def _diagnose(
     site: Site, session: Session, chosen: Row[*tuple[Any, ...]], recordings: list[Recording], notes: list[str]
 ) -> target_schemas.Diagnoses:
     model = load_model(site, chosen.digest)
+    used = with_usual(recordings, chosen.speed, chosen.orders, notes)
     with _IN_TURN if sum(recording.samples.size for recording in recordings) <= SHORT else nullcontext():
-        diagnoses, ids = model.predict(recordings), []
+        diagnoses, ids = model.predict(used), []
     if diagnoses and chosen.number == chosen.active_model:
         settle_times(recordings, notes)
         healthy = [is_plainly_healthy(diagnosis, model) for diagnosis in diagnoses]

@@ -97,6 +97,7 @@ _STANDINGS = _with_active_model(
 )
 _DETAILS = _with_active_model(
     *(AssetRow.id, AssetRow.model, AssetRow.active_model, AssetRow.silent_hours, AssetRow.replaced_at),
+    *(AssetRow.speed, AssetRow.orders),
     *(AssetModelRow.trusted, PulledRow.withdrawn, PulledRow.version.label("source_version")),
     SourceRow.name.label("source"),
     select(func.count()).where(_uploaded).label("recordings"),

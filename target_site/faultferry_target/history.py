@@ -68,7 +68,7 @@ def as_csv(session: Session, name: str, wanted: DiagnosesPage) -> Response:
 def samples_of(site: Site, session: Session, diagnosis: target_schemas.StoredDiagnosis) -> Recording | None:
     """To draw the signal, where it is kept. No route may return it."""
     row = session.get(RecordingRow, diagnosis.recording_id) if diagnosis.recording_id else None
-    return load_recording(site, row) if row else None
+    return load_recording(site, row, None) if row else None
 
 
 def _chosen(session: Session, name: str, wanted: DiagnosesPage, *, timelines: bool = True) -> Select[*tuple[Any, ...]]:

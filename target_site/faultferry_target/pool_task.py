@@ -37,8 +37,8 @@ def adapt_pool(site: Site, request: PoolRequest, progress: Progress) -> Store:
         for done, asset in enumerate(members):
             progress(0.3 * done / len(members))
             rows = _thinned(rows_to_learn_from(site, session, asset, request), manifest, MAX_WINDOWS / len(members))
-            own = [load_recording(site, row) for row in rows]
             try:
+                own = [load_recording(site, row, asset) for row in rows]
                 manifest.layout.conform(own)
             except RecordingError as error:
                 unsuited[asset.id] = f"The pool did not learn from this asset: {str(error).splitlines()[0]}"

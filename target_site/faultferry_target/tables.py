@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import JSON, BigInteger, ForeignKey, Index, Integer, MetaData, UniqueConstraint
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
-from faultferry.service.tables import NAMING, Columns, UtcTime
+from faultferry.service.tables import NAMING, Columns, RotationColumns, UtcTime
 from faultferry.service.target_schemas import SILENT_HOURS
 
 
@@ -46,7 +46,7 @@ class TagRow(Base):
     tag: Mapped[str]
 
 
-class AssetRow(Base):
+class AssetRow(RotationColumns, Base):
     __tablename__ = "assets"
     __table_args__ = ({"sqlite_autoincrement": True},)  # a job or an upload may hold the id of one that was deleted
 

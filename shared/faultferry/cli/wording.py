@@ -70,7 +70,8 @@ def _report(report: Report) -> str:
 
 @in_words.register
 def _asset(asset: target_schemas.Asset) -> str:
-    return _pairs(_asset_row(asset) | {"silent_hours": asset.silent_hours, "replaced_at": asset.replaced_at})
+    settings = asset.model_dump(include={"silent_hours", "replaced_at", "speed", "orders"})
+    return _pairs(_asset_row(asset) | settings)
 
 
 def _if_any(title: str, items: list[str]) -> list[str]:

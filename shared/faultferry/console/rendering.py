@@ -13,6 +13,7 @@ from fastapi.responses import HTMLResponse
 from faultferry.console.pages import Page
 from faultferry.console.sessions import form_token
 from faultferry.recordings.options import ReadOptions
+from faultferry.recordings.rotation_text import orders_as_text, speed_in_words
 from faultferry.service.target_schemas import WITHDRAWN
 
 OPTION = re.compile(r"(?<=\s)--([a-z]+(?:-[a-z]+)*)")
@@ -57,6 +58,7 @@ def _templates(package: str) -> jinja2.Environment:
         auto_reload=False,
     )
     templates.filters |= {"percent": _percent, "when": _when, "counted": counted, "plainly": _plainly}
+    templates.filters |= {"speed": speed_in_words, "orders": orders_as_text}
     templates.globals |= {"reading": ReadOptions.model_fields, "withdrawn": WITHDRAWN}
     return templates
 

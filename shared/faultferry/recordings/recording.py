@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from faultferry.errors import RecordingError
 from faultferry.recordings.names import key, tidy
-from faultferry.recordings.rotation import Speed, checked_orders, checked_speed, is_positive
+from faultferry.recordings.rotation import Speed, channel_called, checked_orders, checked_speed, is_positive
 from faultferry.recordings.times import in_zone
 
 MAX_CHANNELS = 64
@@ -83,6 +83,14 @@ class Recording:
     def with_label(self, label: str | None) -> "Recording":
         changed = copy.copy(self)
         changed.label = _tidy_label(label)
+        return changed
+
+    def with_usual(self, speed: Speed | None, orders: Mapping[str, float]) -> "Recording":
+        """With its machine's speed and orders, where it states none. A speed channel that it lacks is passed over."""
+        changed = copy.copy(self)
+        if self.speed is None and (not isinstance(speed, str) or channel_called(speed, self.channels)):
+            changed.speed = checked_speed(speed, self.units, self.channels, self.name)
+        changed.orders = self.orders or dict(orders)
         return changed
 
 

@@ -1,7 +1,7 @@
 """The recordings that a site keeps for a dataset or an asset."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -9,14 +9,17 @@ import numpy as np
 from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session
 
-from faultferry.errors import RecordingError
+from faultferry.errors import RecordingError, map_all
 from faultferry.recordings.names import key
+from faultferry.recordings.notes import listed
+from faultferry.recordings.options import RotationOptions
 from faultferry.recordings.recording import Recording
+from faultferry.recordings.rotation import Speed
 from faultferry.service import schemas
 from faultferry.service.database import lock_for_writing, one, still_there
 from faultferry.service.site import Site
 from faultferry.service.sweeping import batches, sweep_afterwards
-from faultferry.service.tables import Columns, Purpose, RecordingRow
+from faultferry.service.tables import Columns, Purpose, RecordingRow, RotationColumns
 
 STORED_AS = "<f4"  # rows of samples, with no header
 
@@ -27,7 +30,7 @@ class Shelf:
 
     site: Site
     session: Session
-    owner: Columns
+    owner: RotationColumns
     purpose: Purpose = "learning"
 
     @property
@@ -39,10 +42,10 @@ class Shelf:
         return self.session.scalars(self.query.order_by(None).with_only_columns(func.count(RecordingRow.id))).one()
 
     def load(self) -> list[Recording]:
-        return [load_recording(self.site, row) for row in self.session.scalars(self.query)]
+        return [load_recording(self.site, row, self.owner) for row in self.session.scalars(self.query)]
 
     def store(self, recordings: Sequence[Recording], notes: list[str]) -> schemas.Upload:
-        """Store all or none. Samples that are already here are stored once, and may gain a label."""
+        """Store all or none. Samples that are already here are stored once, and may gain a label or a speed."""
         digests = [digest_of(recording) for recording in recordings]
         rows = self._put_and_lock(dict(zip(digests, recordings, strict=True)))
         new = []
@@ -56,6 +59,11 @@ class Shelf:
         self.session.flush()
         added = [schemas.StoredRecording.model_validate(row) for row in new]
         return schemas.Upload(added=added, already_stored=len(recordings) - len(new), notes=notes)
+
+    def remember(self, given: RotationOptions) -> None:
+        """Call it after `store`, which takes the write lock."""
+        self.owner.speed = given.speed or self.owner.speed
+        self.owner.orders = given.all_orders or self.owner.orders
 
     def store_latest(self, recordings: Sequence[Recording], most: int) -> None:
         """Store these as the newest, and let go of the oldest beyond `most`."""
@@ -95,6 +103,8 @@ class Shelf:
             label=recording.label,
             channels=list(recording.channels),
             units=recording.units,
+            speed=recording.speed,
+            orders=recording.orders,
             rate=recording.rate,
             samples=len(recording),
             recorded_at=recording.recorded_at or datetime.now(UTC),
@@ -105,17 +115,31 @@ class Shelf:
             self.site.recordings.put(digest, np.ascontiguousarray(recording.samples, STORED_AS).data)
 
 
-def load_recording(site: Site, row: RecordingRow) -> Recording:
+def load_recording(site: Site, row: RecordingRow, owner: RotationColumns | None) -> Recording:
+    """With its owner's speed and orders where it states none, unless it is the source's, from another machine."""
     samples = np.frombuffer(site.recordings.get(row.digest), STORED_AS).reshape(row.samples, -1)
-    return Recording(
+    recording = Recording(
         samples,
         row.rate,
         label=row.label,
         channels=row.channels,
         name=row.name,
         units=row.units,
+        speed=row.speed,
+        orders=row.orders,
         recorded_at=row.recorded_at,
     )
+    return recording.with_usual(owner.speed, owner.orders) if owner and row.purpose != "source" else recording
+
+
+def with_usual(
+    recordings: Sequence[Recording], speed: Speed | None, orders: Mapping[str, float], notes: list[str]
+) -> list[Recording]:
+    """Recordings that have just arrived, as they will be used."""
+    used = map_all(lambda recording: recording.with_usual(speed, orders), recordings)
+    if speed and (names := [recording.name for recording in used if recording.speed is None]):
+        notes.append(f'Used without a speed, for lack of the channel "{speed}": {listed(names)}.')
+    return used
 
 
 def delete_recordings(site: Site, session: Session, rows: Sequence[RecordingRow]) -> None:
@@ -147,3 +171,4 @@ def _merge(row: RecordingRow, recording: Recording) -> None:
             "Leave it out, or remove the other first."
         )
     row.label = row.label or recording.label
+    row.speed, row.orders = recording.speed or row.speed, recording.orders or row.orders  # which corrects a slip

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from faultferry.options import Options
 from faultferry.recordings.options import Excerpt
+from faultferry.recordings.rotation import Speed
 from faultferry.recordings.times import Time
 
 Item = TypeVar("Item")
@@ -14,6 +15,8 @@ Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$", max_length=
 Number = Annotated[int, Field(ge=1, lt=2**31)]
 Notes = Annotated[list[str], Field(description="What reading the files left out, and where it split them.")]
 Days = Annotated[float | None, Field(gt=0, le=36_500, description="Days until it expires. By default, it never does.")]
+UsualSpeed = Annotated[Speed | None, Field(description="In rpm, or a channel's name. For recordings that state none.")]
+UsualOrders = Annotated[dict[str, float], Field(description="For recordings that state none.")]
 StaffRole = Literal["administrator", "operator", "read-only", "diagnose-only"]
 Role = Literal[StaffRole, "partner"]
 JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
@@ -84,6 +87,8 @@ class StoredRecording(FromRow):
     units: dict[str, str]
     rate: float
     samples: int
+    speed: Speed | None = Field(description="Its own, in rpm or as a channel's name.")
+    orders: dict[str, float] = Field(description="Its own.")
     recorded_at: datetime
 
 

@@ -8,7 +8,7 @@ from faultferry.models.manifest import Manifest
 from faultferry.models.results import Examination
 from faultferry.options import Options, TrainOptions
 from faultferry.privacy.results import Item, MembershipAudit, PrivacyTotal
-from faultferry.service.schemas import Days, FromRow, Name
+from faultferry.service.schemas import Days, FromRow, Name, UsualOrders, UsualSpeed
 
 
 class NewDataset(Options):
@@ -18,6 +18,8 @@ class NewDataset(Options):
 class Dataset(BaseModel):
     name: str
     recordings: dict[str, int] = Field(description="How many of each label.")
+    speed: UsualSpeed
+    orders: UsualOrders
 
 
 class TrainingRequest(TrainOptions):

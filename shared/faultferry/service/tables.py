@@ -6,6 +6,7 @@ from typing import Any, Literal
 from sqlalchemy import JSON, DateTime, Dialect, Index, MetaData, String, TypeDecorator, UniqueConstraint
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
+from faultferry.recordings.rotation import Speed
 from faultferry.service.logs import request_id
 from faultferry.service.schemas import JobState, Role
 
@@ -38,6 +39,13 @@ class Columns:
 
     id: Mapped[int] = mapped_column(primary_key=True, sort_order=-1)
     created_at: Mapped[datetime] = mapped_column(UtcTime, default=lambda: datetime.now(UTC))
+
+
+class RotationColumns(Columns):
+    """What a recording states, or what a dataset or an asset remembers for those that state none."""
+
+    speed: Mapped[Speed | None] = mapped_column(JSON(none_as_null=True))
+    orders: Mapped[dict[str, float]] = mapped_column(JSON, default=dict)
 
 
 class Base(Columns, DeclarativeBase):
@@ -94,7 +102,7 @@ class JobRow(Base):
     error: Mapped[str | None]
 
 
-class RecordingRow(Base):
+class RecordingRow(RotationColumns, Base):
     __tablename__ = "recordings"
     __table_args__ = (
         UniqueConstraint("owner", "purpose", "digest"),

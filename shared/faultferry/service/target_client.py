@@ -41,7 +41,7 @@ class TargetClient(Client):
         return self._list(target_schemas.PulledModel, "models")
 
     def create_asset(self, name: str, model: str, source: str | None = None, **more: object) -> target_schemas.Asset:
-        """`more` may give `tags` and `silent_hours`."""
+        """`more` may give `tags`, `silent_hours`, `speed`, `orders` and `bearing`."""
         request = target_schemas.NewAsset.parse(name=name, model=model, source=source, **more)
         return self._post(target_schemas.Asset, "assets", body=request)
 
@@ -49,7 +49,7 @@ class TargetClient(Client):
         return self._get(target_schemas.Asset, "assets", name)
 
     def change_asset(self, name: str, **changes: object) -> target_schemas.Asset:
-        """Set any of `tags`, `silent_hours` and `replaced_at`."""
+        """Set any of `tags`, `silent_hours`, `replaced_at`, `speed`, `orders` and `bearing`."""
         return self._patch(target_schemas.Asset, "assets", name, body=target_schemas.AssetChanges.parse(**changes))
 
     def delete_asset(self, name: str) -> target_schemas.Asset:
@@ -151,7 +151,7 @@ class TargetClient(Client):
 
     def diagnose_recording(self, asset: str, recording: Recording) -> target_schemas.Diagnoses:
         """Send the samples as numbers, which is quicker than a file. A request may hold 1 MiB."""
-        facts = {field: getattr(recording, field) for field in target_schemas.Samples.model_fields}
+        facts = {field: getattr(recording, field) for field in target_schemas.Samples.model_fields.keys() - {"bearing"}}
         body = target_schemas.Samples.parse(**facts | {"samples": recording.samples.tolist()})
         return self._post(target_schemas.Diagnoses, "assets", asset, "diagnose", "samples", body=body)
 

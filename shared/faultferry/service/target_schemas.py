@@ -8,8 +8,9 @@ from pydantic import BaseModel, Field, model_validator
 from faultferry.models.manifest import Manifest
 from faultferry.models.results import Diagnosis, Report
 from faultferry.options import AdaptOptions, Options
+from faultferry.recordings.options import RotationOptions
 from faultferry.recordings.times import Time
-from faultferry.service.schemas import FromRow, JobState, Name, Notes, Number
+from faultferry.service.schemas import FromRow, JobState, Name, Notes, Number, UsualOrders, UsualSpeed
 
 Withdrawn = Annotated[bool, Field(description="The source no longer offers the version that the model comes from.")]
 Tags = Annotated[list[Name], Field(max_length=50)]
@@ -48,7 +49,7 @@ class PulledModel(BaseModel):
     manifest: Manifest
 
 
-class NewAsset(Options):
+class NewAsset(RotationOptions):
     name: Name
     model: Name
     source: Name | None = Field(None, description="Needed only where two sources have a model of that name.")
@@ -56,8 +57,8 @@ class NewAsset(Options):
     silent_hours: SilentHours = SILENT_HOURS
 
 
-class AssetChanges(Options):
-    """What is left out stays as it is."""
+class AssetChanges(RotationOptions):
+    """What is left out stays as it is. Null clears the speed or the orders. Orders replace all that it has."""
 
     tags: Tags = Field([], description="In place of all that it has.")
     silent_hours: SilentHours = SILENT_HOURS
@@ -97,6 +98,8 @@ class Asset(BaseModel):
     silent: bool
     silent_hours: SilentHours
     replaced_at: datetime | None
+    speed: UsualSpeed
+    orders: UsualOrders
     attention: bool = Field(
         description=f"{SEVERAL} or more of the latest {LATEST} recordings are faulty or unfamiliar."
     )
@@ -201,8 +204,8 @@ class Anchor(Options):
     label: str | None = Field(min_length=1, max_length=200, description="One of the model's classes. Null clears it.")
 
 
-class Samples(Options):
-    """One recording, as a device would send it."""
+class Samples(RotationOptions):
+    """One recording, as a device would send it. The speed and the orders are by default the asset's."""
 
     samples: list[list[float]] | list[float] = Field(description="A row for each sample, a column for each channel.")
     rate: float = Field(gt=0, description="Samples a second.")

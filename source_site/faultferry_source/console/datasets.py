@@ -63,7 +63,7 @@ def class_picture(visit: Visit, name: str, label: str) -> Response:
 
     shelf = Shelf(visit.site, visit.session, rest.find_dataset(visit.session, name))
     row = one(visit.session, shelf.query.filter_by(label=label), f'"{name}" has no recording labelled "{label}".')
-    return picture(signal_and_spectrum(load_recording(visit.site, row)))
+    return picture(signal_and_spectrum(load_recording(visit.site, row, None)))
 
 
 @pages.post("/datasets/{name}/train", "POST /v1/jobs")

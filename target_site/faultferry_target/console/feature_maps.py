@@ -18,7 +18,7 @@ from faultferry.service.tables import JobRow, RecordingRow
 from faultferry.service.target_schemas import JobOptions
 from faultferry_target.adaptation import rows_to_learn_from
 from faultferry_target.loading import load_model
-from faultferry_target.tables import AssetModelRow, PoolModelRow
+from faultferry_target.tables import AssetModelRow, AssetRow, PoolModelRow
 
 Moment = Literal["before", "after"]
 
@@ -64,7 +64,8 @@ def _drawn(site: Site, digest: str, recordings: tuple[int, ...]) -> str | None:
     with site.sessions() as session:
         for row in session.scalars(select(RecordingRow).where(RecordingRow.id.in_(recordings))).all():
             with suppress(RecordingError):
-                windows = Windows.covering(layout.conform([load_recording(site, row)]), layout.window)
+                recording = load_recording(site, row, session.get(AssetRow, row.owner))
+                windows = Windows.covering(layout.conform([recording]), layout.window)
                 batches += windows.only(windows.evenly(MOST_WINDOWS // len(recordings))).batches()
     if sum(map(len, batches)) < FEWEST_WINDOWS:
         return None

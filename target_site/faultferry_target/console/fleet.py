@@ -7,6 +7,7 @@ from sqlalchemy import select
 
 from faultferry.console.pages import Pages
 from faultferry.console.visits import Visit
+from faultferry.recordings.rotation_text import bearing_orders
 from faultferry.service.schemas import Name
 from faultferry.service.target_schemas import AssetChanges, FleetFilter, NewAsset
 from faultferry_target import assets as rest
@@ -53,7 +54,11 @@ def settings(visit: Visit, name: str) -> Response:
 
 @pages.post("/assets/{name}/settings", "PATCH /v1/assets/{name}")
 def change_asset(visit: Visit, name: str) -> Response:
-    changes = visit.body(AssetChanges, tags=_tags(visit), replaced_at=visit.form.get("replaced_at") or None)
+    clearable = {field: str(visit.form.get(field, "")).strip() or None for field in ("replaced_at", "speed", "orders")}
+    changes = visit.body(AssetChanges, tags=_tags(visit), **clearable)
+    if changes.bearing and changes.orders == rest.find_asset(visit.session, name).orders:
+        # The form came filled with these, and they would win over the bearing that was typed.
+        changes = changes.model_copy(update={"orders": changes.orders | bearing_orders(changes.bearing)})
     rest.change_asset(visit.session, visit.audit, name, changes)
     return visit.go(visit.url("settings", name=name), "Saved.")
 

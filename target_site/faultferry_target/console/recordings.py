@@ -52,7 +52,7 @@ def recording_picture(visit: Visit, name: str, recording_id: PathNumber, width: 
     from faultferry.evaluation.signal_figures import signal_with_timeline
 
     model = load_model(visit.site, find_asset_model(visit.session, name, None).digest)
-    signal = load_recording(visit.site, _find(visit, name, recording_id))
+    signal = load_recording(visit.site, _find(visit, name, recording_id), find_asset(visit.session, name))
     (found,) = model.predict(signal)
     return picture(signal_with_timeline(signal, found, model.manifest.classes, model.manifest.healthy, width))
 

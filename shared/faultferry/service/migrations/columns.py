@@ -18,6 +18,11 @@ def reference(table: str, column: str, other: str) -> sa.Column[int]:
     return sa.Column(column, sa.Integer, sa.ForeignKey(f"{other}.id", name=f"fk_{table}_{column}"), nullable=False)
 
 
+def add_rotation(table: str) -> None:
+    op.add_column(table, sa.Column("speed", sa.JSON))
+    op.add_column(table, sa.Column("orders", sa.JSON, nullable=False, server_default="{}"))
+
+
 def create_table(name: str, *parts: sa.schema.SchemaItem, **options: Any) -> None:
     common = required("id", sa.Integer), required("created_at", sa.DateTime(timezone=True))
     op.create_table(name, *common, *parts, sa.PrimaryKeyConstraint("id", name=f"pk_{name}"), **options)
