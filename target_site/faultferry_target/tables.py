@@ -115,5 +115,7 @@ class DiagnosisRow(Base):
     label: Mapped[str]
     confidence: Mapped[float]
     unfamiliar: Mapped[bool]
+    severity: Mapped[float | None]  # None if an earlier release stored it
+    evidence: Mapped[list[dict[str, Any]]] = mapped_column(JSON, default=list)
     problems: Mapped[list[str]] = mapped_column(JSON)
     timeline: Mapped[list[dict[str, Any]]] = mapped_column(JSON)

@@ -59,10 +59,13 @@ def _report(report: Report) -> str:
             "Estimated shares: " + ", ".join(f"{label} {share:.0%}" for label, share in report.shares.items()),
             *_if_any("Never seen here", report.unseen),
             f"Distance from the source: {report.distance:.2g}, where over 1 is beyond what it finds familiar.",
+            *(f"Caution: {printable(caution)}" for caution in report.cautions),
+            *([f"Warning: {target_schemas.FAULTY_BASELINE}"] if report.baseline_looks_faulty else []),
             *(f"Not learned from: {problem}" for problem in report.problems),
             *(["Non-private: the source's own recordings were used."] if report.non_private else []),
             f"Verdict: {'trusted' if report.trusted else 'not trusted'}.",
             *(f"  - {reason}" for reason in report.verdict),
+            *(f"Advice: {printable(advice)}" for advice in report.advice),
             *_if_any("Most worth labelling", report.to_label),
         ]
     )
@@ -90,6 +93,8 @@ def _row(result: BaseModel) -> dict[str, object]:
         case Diagnosis():
             row["confidence"] = f"{result.confidence:.0%}"
             row["label"] = result.state
+            row["severity"] = _severity(result.severity)
+            row["evidence"] = result.evidence[0].description if result.evidence else None
             del row["unfamiliar"]
             row["problems"] = " ".join(result.problems) or None
             row = {key: value for key, value in row.items() if key not in ("healthy", "recording_id", "created_at")}
@@ -113,10 +118,15 @@ def _asset_row(asset: target_schemas.Asset) -> dict[str, object]:
         "active": f"{asset.active_model} ({asset.waiting_model} waits)" if asset.waiting_model else asset.active_model,
         "verdict": {None: "not adapted", True: "trusted", False: "not trusted"}[asset.trusted],
         "latest": asset.latest and asset.latest.state,
+        "severity": asset.latest and _severity(asset.latest.severity),
         "last_recorded": asset.last_recorded_at,
         "marks": marks,
         "reason": asset.reason,
     }
+
+
+def _severity(severity: float | None) -> str | None:
+    return None if severity is None else f"{severity:.2f}"
 
 
 def _pairs(facts: Mapping[str, object]) -> str:

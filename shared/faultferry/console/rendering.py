@@ -14,7 +14,7 @@ from faultferry.console.pages import Page
 from faultferry.console.sessions import form_token
 from faultferry.recordings.options import ReadOptions
 from faultferry.recordings.rotation_text import orders_as_text, speed_in_words
-from faultferry.service.target_schemas import WITHDRAWN
+from faultferry.service.target_schemas import FAULTY_BASELINE, WITHDRAWN
 
 OPTION = re.compile(r"(?<=\s)--([a-z]+(?:-[a-z]+)*)")
 
@@ -59,7 +59,11 @@ def _templates(package: str) -> jinja2.Environment:
     )
     templates.filters |= {"percent": _percent, "when": _when, "counted": counted, "plainly": _plainly}
     templates.filters |= {"speed": speed_in_words, "orders": orders_as_text}
-    templates.globals |= {"reading": ReadOptions.model_fields, "withdrawn": WITHDRAWN}
+    templates.globals |= {
+        "reading": ReadOptions.model_fields,
+        "withdrawn": WITHDRAWN,
+        "faulty_baseline": FAULTY_BASELINE,
+    }
     return templates
 
 

@@ -73,9 +73,14 @@ def signal_with_timeline(
 
 @as_svg
 def diagnoses_over_time(found: Sequence[tuple[datetime, Diagnosis]], classes: Sequence[str], width: float) -> Figure:
-    """A lane for each class, and one for the unfamiliar."""
-    figure = Figure((width, 0.8 + 0.3 * (len(classes) + 1)), layout="constrained")
-    _draw_lanes(axes := figure.subplots(), classes)
+    """A lane for each class, and one for the unfamiliar. Above them the severity, where it is known."""
+    rated = sorted((time, each.severity) for time, each in found if each.severity)
+    heights = [*([1.4] if rated else []), 0.3 * (len(classes) + 1)]
+    figure = Figure((width, 0.8 + sum(heights)), layout="constrained")
+    *above, axes = figure.subplots(len(heights), sharex=True, squeeze=False, height_ratios=heights)[:, 0]
+    if rated:
+        _draw_severity(above[0], rated)
+    _draw_lanes(axes, classes)
     for lane, (label, (colour, shape)) in enumerate([*styles_of(classes).items(), (None, (ALARM, "X"))]):
         times = [time for time, each in found if label == (None if each.unfamiliar else each.label)]
         axes.plot(dates.date2num(times), [lane] * len(times), shape, color=colour, markersize=6, clip_on=False)
@@ -110,6 +115,15 @@ def _draw_channel(axes: Axes, recording: Recording, number: int) -> None:
     axes.set_title(_short(recording.title_of(recording.channels[number]), 40), loc="left", fontsize=9, pad=3)
     axes.spines[["top", "right"]].set_visible(False)
     axes.margins(x=0)
+
+
+def _draw_severity(axes: Axes, rated: Sequence[tuple[datetime, float]]) -> None:
+    times, severities = zip(*rated, strict=True)
+    axes.plot(dates.date2num(times), severities, ".-", color=TRACE, linewidth=0.8, clip_on=False)
+    axes.axhline(1, color=ALARM, linestyle="--", linewidth=0.8)
+    axes.set_title("severity", loc="left", fontsize=9, pad=3)
+    axes.set_ylim(bottom=0)
+    axes.spines[["top", "right"]].set_visible(False)
 
 
 def _draw_lanes(axes: Axes, classes: Sequence[str]) -> None:

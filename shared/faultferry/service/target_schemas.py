@@ -15,10 +15,12 @@ from faultferry.service.schemas import FromRow, JobState, Name, Notes, Number, U
 Withdrawn = Annotated[bool, Field(description="The source no longer offers the version that the model comes from.")]
 Tags = Annotated[list[Name], Field(max_length=50)]
 SilentHours = Annotated[float, Field(gt=0, le=10**6, description="Hours with no new recording until it is silent.")]
+StoredSeverity = Annotated[float | None, Field(description="1 is the limit. Null if an earlier release stored it.")]
 SILENT_HOURS = 24
 LATEST, SEVERAL = 5, 2  # an asset needs attention if several of its latest recordings are not plainly healthy
 MAX_BATCH = 10_000
 WITHDRAWN = "Its source has withdrawn the version that this model comes from. Ask why, and pull another."
+FAULTY_BASELINE = "Recordings that were labelled healthy look faulty. Inspect the machine, or correct their labels."
 
 
 class NewSource(Options):
@@ -74,6 +76,7 @@ class LatestDiagnosis(FromRow):
     label: str
     confidence: float
     unfamiliar: bool
+    severity: StoredSeverity
     healthy: bool = Field(description="The label is the healthy class, and the recording is not unfamiliar.")
 
     @property
@@ -225,6 +228,7 @@ class Diagnoses(BaseModel):
 
 class StoredDiagnosis(Diagnosis):
     id: int
+    severity: StoredSeverity  # type: ignore[assignment]
     recorded_at: datetime
     healthy: bool = Field(description="The label is the healthy class, and the recording is not unfamiliar.")
     model: int = Field(description="The number of the asset's model that made it.")
