@@ -114,9 +114,12 @@ def test_a_workbook_of_files_and_speeds_alone_is_a_manifest(file):
     assert [each.speed for each in ff.read(file.parent, rate=100)] == [1797]
 
 
-def test_a_manifests_bad_value_is_named_with_its_line(file):
-    file.with_name("manifest.csv").write_text("file,bearing\na.csv,6205\n")
-    with pytest.raises(ff.FaultFerryError, match=r"Line 2 of .* bearing: give BALLS,BALL,PITCH"):
+@pytest.mark.parametrize(
+    ("title", "cell", "message"), [("bearing", "6205", "give BALLS,BALL,PITCH"), ("speed", "1.797", "marks thousands")]
+)
+def test_a_manifests_bad_value_is_named_with_its_line(file, title, cell, message):
+    file.with_name("manifest.csv").write_text(f"file,{title}\na.csv,{cell}\n")
+    with pytest.raises(ff.FaultFerryError, match=f"Line 2 of .* {message}"):
         ff.read(file.parent, rate=100)
 
 

@@ -135,6 +135,11 @@ def _from_manifest(path: Path, name: str, confined: bool) -> list[RecordingFile]
         numbers = {title: entry[title].replace(",", ".") for title in ("start", "end", "rate") if title in entry}
         if re.fullmatch(r"[1-9]\d{0,2},\d{3}", entry.get("rate", "")):
             raise RecordingError(f'Line {line} of {name} has the rate "{entry["rate"]}". Write it without a comma.')
+        if re.fullmatch(r"[1-9]\d?\.\d{3}(,\d+)?", speed := entry.get("speed", "")):
+            raise RecordingError(
+                f'Line {line} of {name} has the speed "{speed}". If that point marks thousands, leave it out. '
+                'If it marks decimals, call the column "speed (rpm)".'
+            )
         texts = {title: entry.get(title) for title in ("channels", *ROTATION_TITLES)}
         try:
             excerpt = Excerpt.parse(recorded_at=entry.get("recorded at"), **texts, **numbers)
