@@ -139,7 +139,8 @@ def compare(name):
     network = ARCHITECTURES[architecture](channels, window, CLASSES)
     if method.terms:
         none = torch.full([len(target)], UNLABELLED)
-        unlabelled = Target(network.front_end(target), none, torch.arange(len(target)), none, len(target), distance=0)
+        rows = torch.arange(len(target))
+        unlabelled = Target(network.front_end(target), none, rows, 3.0 * rows, none, len(target), 0.0 * rows)
         ours = partial(method.adapt, network, None, unlabelled, silent)
     else:
         ours = partial(method.fit, network, network.front_end(source), labels, silent)

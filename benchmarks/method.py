@@ -1,9 +1,7 @@
 """Measure the default method on the reference suites, in ways that their own scorer does not.
 
-python benchmarks/method.py ablation ../shared
+python benchmarks/method.py ablation ../shared [PART...]
 python benchmarks/method.py calibration ../shared
-python benchmarks/method.py whole ../shared
-python benchmarks/method.py unknown ../shared
 """
 
 import sys
@@ -16,33 +14,40 @@ from unittest.mock import patch
 import numpy as np
 
 import faultferry as ff
-from faultferry.methods import guarded, matching_cost
-from faultferry.models import view_space
-from faultferry.recordings.windows import Windows
+from faultferry.methods.guarded import method, naming
+from faultferry.models import architectures
+from faultferry.models.guarded.settings import SETTINGS
 
 MIXES = ("balanced", "mostly-healthy", "some-faults", "one-fault")
+
+
+def setting(**changes):
+    return patch.dict(vars(SETTINGS), changes)
+
+
+def without_term(term):
+    return setting(cost_weights=tuple(pair for pair in SETTINGS.cost_weights if pair[0] != term))
+
+
 ABLATIONS = {
     "nothing": [],
-    "damping of nuisance directions": [patch.object(view_space, "NUISANCE_LEFT", 1e6)],
-    "the convolutions": [patch.object(guarded, "LEARNING_RATE", 0)],
-    "fine-tuning": [patch.object(guarded, "_fine_tune")],
-    "centroid filtering": [patch.object(guarded, "FILTER_ROUNDS", 0)],
-    "keeping the model": [
-        patch.object(guarded, "LEAST_GAIN", -1),
-        patch.object(guarded, "_one_familiar_state", return_value=False),
+    "the convolutions": [
+        patch.object(architectures, "is_slow", return_value=False),
+        patch("faultferry.methods.training_set._with_parts", lambda layout, *_: layout),
     ],
-    "the source's vote": [patch.object(guarded, "VOTE", 100)],
-    **{
-        f"cost: {term}": [patch.dict(matching_cost.WEIGHTS, {term: 0})]
-        for term in ("scatter", "fit", "pattern", "shift", "classes", "unconfirmed", "unevenness")
-    },
+    "fine-tuning": [patch.object(method, "fine_tune")],
+    "centroid filtering": [setting(filter_rounds=0)],
+    "damping of nuisance directions": [setting(nuisance_left=1e6)],
+    "keeping the model": [setting(least_gain=-1, clear_lead=0)],
+    "the levels' veto": [patch.object(naming, "_levels_object", return_value=False)],
+    **{f"cost: {term}": [without_term(term)] for term in ("scatter", "fit", "classes", "unconfirmed", "unevenness")},
 }
 
 
-def trials(reference, most_a_suite):
+def trials(reference, most_a_suite, folder="data"):
     """Each task with its source model, its test recordings and their labels."""
     sys.path.insert(0, str(reference / "bench"))
-    for pack in sorted((reference / "data").glob("*.npz")):
+    for pack in sorted((reference / folder).glob("*.npz")):
         tasks, models = import_module("suites").load_tasks(pack), {}
         for task in tasks[:: -(-len(tasks) // most_a_suite)]:
             if task.source not in models:
@@ -62,18 +67,37 @@ def diagnoses(task, model, test, mixes):
         yield mix, ff.adapt(model, recordings(task, task.adapt_snapshots(mix)[0])).predict(test)
 
 
-def ablation(reference):
-    print("| without | not adapted |", " | ".join(MIXES), "| worst loss of a suite |")
-    for name, patches in ABLATIONS.items():
-        scores = defaultdict(lambda: defaultdict(list))
+def ablation(reference, *names):
+    print("| without | not adapted |", " | ".join(MIXES), "| worst loss | FLEA, not adapted | balanced | other rigs |")
+    for name in names or ABLATIONS:
         with ExitStack() as stack:
-            for each in patches:
+            for each in ABLATIONS[name]:
                 stack.enter_context(each)
-            for task, model, test, truth in trials(reference, 6):
-                for row, found in diagnoses(task, model, test, MIXES):
-                    scores[row][task.suite].append(100 * np.mean([d.label for d in found] == truth))
-        table = np.array([[np.mean(values) for values in row.values()] for row in scores.values()])
-        print(f"| {name} |", *(f"{value:.1f} |" for value in (*table.mean(1), (table[0] - table).max())), flush=True)
+            suites, flea = (
+                table(trials(reference, 3), MIXES),
+                table(trials(reference, 12, "data/electrical"), MIXES[:1]),
+            )
+            rigs = other_rigs(reference)
+        figures = (*suites.mean(1), (suites[0] - suites).max(), *flea.mean(1), rigs)
+        print(f"| {name} |", *(f"{value:.1f} |" for value in figures), flush=True)
+
+
+def table(tasks, mixes):
+    """Accuracy before adapting and on each mix, by suite."""
+    scores = defaultdict(lambda: defaultdict(list))
+    for task, model, test, truth in tasks:
+        for row, found in diagnoses(task, model, test, mixes):
+            scores[row][task.suite].append(100 * np.mean([d.label for d in found] == truth))
+    return np.array([[np.mean(values) for values in row.values()] for row in scores.values()])
+
+
+def other_rigs(reference):
+    """Accuracy with no adapting, from the CWRU drive end to the three other rigs."""
+    field = import_module("field")
+    source, *targets = (field.Pack(path, blind=False) for path in sorted((reference / "data/machines").glob("*.npz")))
+    model = ff.train([source.recording(samples, speed, label) for label, speed, samples in source.runs()])
+    tests = [target.seconds("late", dict.fromkeys(field.BEARING, 12), np.random.default_rng(0)) for target in targets]
+    return np.mean([field.accuracy(model.predict(test), truth) for test, truth in tests])
 
 
 def calibration(reference):
@@ -96,54 +120,5 @@ def calibration(reference):
         )
 
 
-def whole(reference):
-    """Adapt on whole recordings or on the same windows shuffled, and diagnose whole recordings."""
-    scores = defaultdict(lambda: defaultdict(list))
-    for task, model, _, _ in trials(reference, 6):
-        early, late = (parts(task, part) for part in ("early", "late"))
-        windows = Windows.covering([recording.samples for recording in early], task.window, at_least=300)
-        shuffled = np.random.default_rng(0).permutation(np.concatenate(list(windows.batches())).transpose(0, 2, 1))
-        for row, target in {
-            "snapshots": recordings(task, shuffled),
-            "whole": [r.with_label(None) for r in early],
-        }.items():
-            found = list(zip(late, ff.adapt(model, target).predict(late), strict=True))
-            scores[f"{row}: windows right"][task.suite] += [w.label == r.label for r, d in found for w in d.timeline]
-        scores["whole: recordings right"][task.suite] += [d.label == r.label for r, d in found]
-        scores["whole: healthy cleared"][task.suite] += [d.state == "healthy" for r, d in found if r.label == "healthy"]
-        scores["whole: faults cleared"][task.suite] += [d.state == "healthy" for r, d in found if r.label != "healthy"]
-    print_shares(scores)
-
-
-def unknown(reference):
-    """How much of a fault ends up plainly healthy, if the source never saw it and the target holds it."""
-    scores = defaultdict(lambda: defaultdict(list))
-    for number, (task, _, test, truth) in enumerate(trials(reference, 6)):
-        faults = [label for label in task.labels if label != "healthy"]
-        new = faults[number % len(faults)]
-        known = [ff.Recording(x, task.rate, label=label) for label, x in task.source_recordings() if label != new]
-        source = ff.train(known, window=task.window)
-        adapted = ff.adapt(source, recordings(task, task.adapt_snapshots("balanced")[0]))
-        for row, model in {"not adapted": source, "adapted": adapted}.items():
-            scores[row][task.suite] += np.array([d.state == "healthy" for d in model.predict(test)])[
-                truth == new
-            ].tolist()
-    print_shares(scores)
-
-
-def parts(task, part):
-    keys = [key.split("/") for key in task.recordings]
-    wanted = [key for key in keys if key[0] == task.target and key[2] in (part, "whole")]
-    return [ff.Recording(task.recordings["/".join(key)], task.rate, label=key[1]) for key in wanted]
-
-
-def print_shares(scores):
-    for row, suites in scores.items():
-        shares = [100 * np.mean(values) for values in suites.values()]
-        print(f"| {row} |", *(f"{share:.1f} |" for share in (*shares, np.mean(shares))))
-
-
 if __name__ == "__main__":
-    {"ablation": ablation, "calibration": calibration, "whole": whole, "unknown": unknown}[sys.argv[1]](
-        Path(sys.argv[2])
-    )
+    {"ablation": ablation, "calibration": calibration}[sys.argv[1]](Path(sys.argv[2]), *sys.argv[3:])

@@ -12,18 +12,30 @@ import numpy as np
 
 import faultferry as ff
 
-SIZES = {"4 channels of 256, 4 classes": (4, 256, 4), "1 channel of 2,048, 10 classes": (1, 2048, 10)}
+SIZES = {"4 channels of 256, 4 classes": (4, 256, 4, 100), "1 channel of 2,048, 10 classes": (1, 2048, 10, 12_000)}
+ORDERS = {"outer": 3.585, "inner": 5.415, "ball": 4.714}
 
 
-def snapshots(count, channels, window, classes, *, labelled, gain=1.0):
+def snapshots(count, channels, window, classes, rate, *, labelled, gain=1.0):
     """Recordings one window long: noise, with a tone that depends on the class."""
     rng, ticks = np.random.default_rng(count), np.arange(window, dtype=np.float32)[:, None]
     recordings = []
     for number in range(count):
         label = number % classes
-        tone = np.sin(ticks * (0.2 + 0.25 * label) + 6 * rng.random())
+        tone = np.sin(ticks * (0.2 + 2.5 * label / max(classes, 10)) + 6 * rng.random())
         samples = gain * (tone + rng.standard_normal((window, channels), np.float32))
-        recordings.append(ff.Recording(samples, 1000, label=str(label) if labelled else None))
+        recordings.append(ff.Recording(samples, rate, label=str(label) if labelled else None))
+    return recordings
+
+
+def bearings(count, rate, *, labelled, seconds=1):
+    """Noise, with impacts at no order, the outer or the inner, in turn."""
+    rng, turns = np.random.default_rng(count), np.arange(seconds * rate) * 30 / rate
+    recordings = []
+    for number in range(count):
+        label = ("healthy", "outer", "inner")[number % 3]
+        samples = rng.standard_normal(len(turns)) + 12 * np.diff(np.floor(turns * ORDERS.get(label, 0)), prepend=0)
+        recordings.append(ff.Recording(samples, rate, label=label if labelled else None, speed=1800, orders=ORDERS))
     return recordings
 
 
@@ -34,8 +46,10 @@ def timed(function, *arguments, **options):
 
 
 def main():
+    cases = {"bearings with orders": (bearings(102, 12_000, labelled=True), bearings(51, 12_000, labelled=False))}
     for title, size in SIZES.items():
-        source, target = snapshots(600, *size, labelled=True), snapshots(300, *size, labelled=False, gain=1.5)
+        cases[title] = snapshots(600, *size, labelled=True), snapshots(300, *size, labelled=False, gain=1.5)
+    for title, (source, target) in cases.items():
         ff.adapt(ff.train(source), target)  # torch's first calls are slow
         seconds = {}
         for method in ("sfuda", "guarded"):
@@ -46,12 +60,26 @@ def main():
         for job, slow, quick in zip(("train", "adapt"), *seconds.values(), strict=True):
             print(f"{title}, {job}: sfuda {slow:.1f} s, guarded {quick:.2f} s, {slow / quick:.0f} times", flush=True)
 
+    with_orders = ff.train(bearings(12, 25_600, labelled=True))
+    for count, seconds in ((1, 120), (120, 1)):
+        speed = 120 / timed(with_orders.predict, bearings(count, 25_600, labelled=False, seconds=seconds))[1]
+        print(f"diagnose {count} of {seconds} s at 25.6 kHz with orders: {speed:.0f} times real time")
+    times = []
+    for classes in (10, 64):
+        shape = 1, 2048, classes, 12_000
+        source, target = (
+            snapshots(60 * classes, *shape, labelled=True),
+            snapshots(30 * classes, *shape, labelled=False, gain=1.5),
+        )
+        times.append(timed(ff.adapt, ff.train(source), target)[1])
+    print(f"adapt with 64 classes: {times[1]:.2f} s, {times[1] / times[0]:.1f} times as long as with 10")
+
     for count in (10_000, 100_000):
         many = snapshots(count, *size, labelled=False, gain=1.5)
         _, adapting = timed(ff.adapt, model, many)
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
         print(f"adapt on {count:,} windows: {adapting:.1f} s, with a peak of {peak:.2f} GB for the whole process")
-    joined = ff.Recording(np.concatenate([recording.samples for recording in many[:20_000]]), 1000)
+    joined = ff.Recording(np.concatenate([recording.samples for recording in many[:20_000]]), size[-1])
     for title, recordings in {"one long recording": [joined], "recordings of one window": many[:20_000]}.items():
         print(f"diagnose {title}: {20_000 / timed(adapted.predict, recordings)[1]:,.0f} windows a second")
 

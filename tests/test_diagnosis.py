@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import faultferry as ff
-from faultferry.models.front_end import SpectralViews
+from faultferry.models.guarded.views import SpectralViews
 from faultferry.models.timeline import lasting
 from support import changed
 
@@ -98,3 +98,19 @@ def test_a_steady_channel_has_the_same_spectra_at_any_level(level, size):
     views = SpectralViews(size)
     steady, silent = views(torch.tensor([level, 0.0])[:, None, None].repeat(1, 1, size))[..., : -views.sizes[-1]]
     assert torch.equal(steady, silent)
+
+
+def test_severity_is_over_1_exactly_where_a_recording_is_not_cleared(model, adapted, lab, later):
+    for each in (model, adapted, ff.train(lab, method="sfuda", epochs=1, epoch_windows=64)):
+        for diagnosis in each.predict(lab[:8] + later[:8]):
+            assert (diagnosis.severity > 1) == (diagnosis.state != "healthy")
+            strengths = [evidence.strength for evidence in diagnosis.evidence]
+            assert strengths == sorted(strengths, reverse=True) != []
+
+
+def test_the_evidence_names_the_channel_and_band_that_changed(model, lab):
+    samples = lab[0].samples.copy()
+    samples[:, 1] += 0.5 * np.sin(2 * np.pi * 180 * np.arange(len(samples)) / lab[0].rate)
+    first = model.predict(changed(lab[0], samples))[0].evidence[0]
+    assert (first.channel, first.description) == ("current", "current: higher at 172-188 Hz")
+    assert first.band[0] < 180 < first.band[1]

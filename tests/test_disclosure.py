@@ -2,7 +2,7 @@ import pytest
 import safetensors.numpy
 
 from faultferry.errors import SiteError
-from faultferry.models.architectures import ARCHITECTURES, build_network
+from faultferry.models.architectures import PUBLISHED, Shape
 from faultferry.models.manifest import Manifest
 from faultferry.models.model import Model
 from faultferry.privacy.disclosure import TENSORS, tensors_of
@@ -29,9 +29,9 @@ def test_the_disclosure_lists_all_that_the_file_holds(source, published):
     assert "No differential privacy holds" in shown
 
 
-@pytest.mark.parametrize("architecture", ARCHITECTURES)
+@pytest.mark.parametrize("architecture", ["spectral-cnn", *PUBLISHED])
 def test_no_statistic_is_passed_off_as_a_weight(model, architecture):
-    network = build_network(architecture, 4, 128, 4)
+    network = Shape(architecture, 4, 128, 4, slow=True, parts=2).build()
     statistics = {name for name, _ in network.named_buffers()}
     items = tensors_of(Model(model.manifest, network).to_file())
     assert not [item.name for item in items if item.name in statistics and item.reveals == TENSORS["*"]]

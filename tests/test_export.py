@@ -10,10 +10,11 @@ import onnx
 import pytest
 
 import faultferry as ff
+from bearings import OTHER, OWNERS, STATES
 from faultferry import exporting
 from faultferry.cli.main import app
 from faultferry.exporting import graph, to_onnx
-from faultferry.models.architectures import ARCHITECTURES
+from faultferry.models.architectures import PUBLISHED
 from support import changed, run, unlabelled
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -82,6 +83,11 @@ def kept(model, lab):
     return kept
 
 
+@pytest.fixture(scope="module")
+def with_orders():
+    return ff.adapt(ff.train(OWNERS.runs()), OTHER.run("healthy", seconds=2))
+
+
 def test_the_command_is_quiet_and_its_file_runs_without_torch(adapted, later, tmp_path, capfd):
     adapted.save(tmp_path / "model.safetensors")
     result = run(app, "export", tmp_path / "model.safetensors", "-o", tmp_path / "model.onnx")
@@ -103,13 +109,35 @@ def test_it_agrees_with_the_product(which, request, lab, later):
     assert_agrees(model, windows[:1])
 
 
-@pytest.mark.parametrize("architecture", sorted(set(ARCHITECTURES) - {"spectral-cnn"}))
+@pytest.mark.parametrize("architecture", sorted(PUBLISHED))
 def test_the_other_architectures_agree_too(architecture, lab, later, monkeypatch):
     monkeypatch.setattr(exporting, "_blank_graph", graph.trace)  # in this process, which saves starting one each
     method = {"waveform-cnn": "sfuda"}.get(architecture, architecture)
     model = ff.train([changed(r, r.samples[:404]) for r in lab], method=method, window=101, epochs=1, epoch_windows=32)
     assert model.manifest.architecture == architecture
     assert_agrees(model, windows_of(model, lab + later))
+
+
+@pytest.mark.parametrize("wander", [0, 0.5], ids=["steady", "speed channel"])
+def test_it_reads_orders_as_the_product_does(with_orders, wander):
+    runs, window = OTHER.runs(STATES * 2, seed=1, seconds=0.8, wander=wander), with_orders.manifest.window
+    conformed = np.stack([signal[:window].T for signal in with_orders.manifest.layout.conform(runs)])
+    inputs = {
+        "windows": conformed,
+        "spans": np.stack([run.samples[:, :1].T for run in runs]),
+        "span_rates": np.full(len(runs), OTHER.rate, np.float32),
+        "speeds": np.stack([run.samples[:, 1] if wander else np.full(len(run), OTHER.rpm, np.float32) for run in runs]),
+        "orders": np.float32([[OTHER.orders[part.lower()] for part in with_orders.manifest.parts]] * len(runs)),
+    }
+    probabilities, score = session(with_orders).run(None, inputs)
+    assert probabilities.argmax(1).tolist() == [0, 1, 2] * 2
+    assert (score < 1).all()
+    first = [diagnosis.timeline[0].confidence for diagnosis in with_orders.predict(runs)]
+    assert probabilities.max(1) == pytest.approx(first, abs=0.01)
+    # A speed of 0 means that none is known.
+    probabilities, _ = session(with_orders).run(None, inputs | {"speeds": 0 * inputs["speeds"]})
+    assert probabilities.max(1) == pytest.approx([d.confidence for d in predict(with_orders, conformed)], abs=1e-3)
+    assert (session(with_orders).run(None, inputs | {"speeds": np.nan * inputs["speeds"]})[1] > 1).all()
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import faultferry as ff
-from faultferry.methods import clusters
+from faultferry.methods.guarded import clusters
+from faultferry.models.guarded.settings import Settings
 from faultferry.recordings.simulator import STATES, Condition, simulate
 from support import FIELD, LAB, changed, unlabelled, window_accuracy
 
@@ -114,7 +115,7 @@ def test_windows_with_a_broken_channel_are_not_learned_from(model, field, later)
 
 
 def test_a_rare_fault_survives_the_sampling_of_a_large_target(model, monkeypatch):
-    monkeypatch.setattr(clusters, "MOST_LINKED", 100)
+    monkeypatch.setattr(clusters, "SETTINGS", Settings(most_linked=100))
     target = simulate(NEARBY, ["healthy"] * 99 + ["position_sensor"], seed=9)
     adapted = ff.adapt(model, unlabelled(target))
     assert adapted.report.shares["position_sensor"] == pytest.approx(0.01, abs=0.002)

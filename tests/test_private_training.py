@@ -129,8 +129,8 @@ def test_one_window_of_a_lone_recording_changes_one_tested_window_at_most(monkey
     """A class with one recording is held out by time, from a sample that need not start a window."""
     tested = []
 
-    def examine(network, held, split, window):
-        tested.append(np.concatenate([*Windows.covering(held["jam"], window).batches()]))
+    def examine(network, held, split):
+        tested.append(np.concatenate([*Windows.covering(held.signals["jam"], 256).batches()]))
         return Examination(confusion={}, split=split)
 
     monkeypatch.setattr(training, "examine", examine)

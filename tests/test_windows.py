@@ -37,7 +37,7 @@ def test_held_out_samples_are_never_trained_on(first, second, seed):
         assert split[label] == (
             "recording" if len(signals) > 1 else "time" if len(signals[0]) >= 3 * WINDOW else "none"
         )
-        for signal in held[label]:
+        for signal in held.signals[label]:
             assert not np.isin(signal, trained).any()
             if split[label] == "time":
                 assert signal.min() - kept.signals[label][0].max() > WINDOW
@@ -48,3 +48,15 @@ def test_a_faster_recording_is_resampled_without_aliasing():
     recording = ff.Recording(5 + np.sin(2 * np.pi * 10 * time) + np.sin(2 * np.pi * 230 * time), 1000)
     (samples,) = Layout(("ch1",), 250, WINDOW).conform([recording])
     assert samples[50:-50, 0] == pytest.approx(5 + np.sin(2 * np.pi * 10 * time[::4])[50:-50], abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("rate", "cycle", "window"),
+    [(25, 324, 324), (100, 200, 200), (100, 64, 256), (100, 700, 256), (12_000, 300, 2048), (51_200, 300, 8192)],
+)
+def test_the_default_window_is_a_cycle_near_the_usual_length_or_suits_the_rate(rate, cycle, window):
+    rng = np.random.default_rng(0)
+    stroke = np.sin(2 * np.pi * np.arange(40_000) / cycle).clip(-0.7, 0.7)
+    recordings = [ff.Recording(stroke + 0.05 * rng.normal(size=len(stroke)), rate, label=label) for label in "ab"]
+    assert TrainingSet.of(recordings, TrainOptions()).layout.window == window
+    assert TrainingSet.of(recordings, TrainOptions(epsilon=3)).layout.window in (256, 2048, 8192)

@@ -10,7 +10,7 @@ import torch
 from faultferry.baselines.source import source_set
 from faultferry.baselines.table import BASELINES
 from faultferry.errors import OptionError
-from faultferry.methods.guarded import Guarded
+from faultferry.methods.guarded.method import Guarded
 from faultferry.methods.method import Method
 from faultferry.methods.sfuda import SHOT, Sfuda
 from faultferry.methods.source import fit_network, train_network
@@ -133,6 +133,7 @@ def _train(
         units=dict(data.layout.units),
         rate=data.layout.rate,
         window=data.layout.window,
+        parts=data.layout.parts,
         held_out=held_out,
         privacy=guarantee,
     )

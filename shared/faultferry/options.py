@@ -63,7 +63,10 @@ class TrainOptions(Schedule):
         "guarded", description="sfuda is the paper's recipe, and shot a preset of it. The rest are non-private."
     )
     window: int | None = Field(
-        None, ge=MIN_WINDOW, le=MAX_WINDOW, description="Samples in a window. By default, chosen from the rate."
+        None,
+        ge=MIN_WINDOW,
+        le=MAX_WINDOW,
+        description="Samples in a window. By default, chosen from the rate and the cycle.",
     )
     healthy: str | None = Field(
         None, description="The healthy class. By default, the one called healthy, normal, nominal, OK or good."

@@ -4,13 +4,14 @@ import signal
 import sys
 import tempfile
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import ValidationError
 from typer import Option
 
-from faultferry.cli.demo_fleet import add_simulated_fleet
+from faultferry.cli.demo_fleet import add_simulated_fleet, reading_of
 from faultferry.cli.local_sites import LocalSite, local_site
 from faultferry.cli.story import DemoData, tell_story
 from faultferry.errors import OptionError
@@ -24,6 +25,9 @@ from faultferry.service.target_client import TargetClient
 
 LAB = simulator.Condition(command="sinusoidal", load=300, sensor="nut")
 FIELD = simulator.Condition(command="trapezoidal", load=500, sensor="housing")
+# The story's target is another machine: it has another screw, and runs it at another speed.
+OWNERS = replace(LAB, impact=8)
+OPERATORS = replace(FIELD, lead=0.005, ball_passes=4.6, strokes=0.9, impact=8)
 
 
 def demo(
@@ -55,7 +59,7 @@ def demo(
         operator = stack.enter_context(TargetClient.connect(_connection(target_site, folder / "target")))
         name = tell_story(owner, operator, data, options, "a demo on one machine" if len(started) == 2 else None)
         if keep_running and not (source or target_site):
-            add_simulated_fleet(operator, name, FIELD, folder / "fleet", options.seed)
+            add_simulated_fleet(operator, name, OPERATORS, folder / "fleet", options.seed)
         if keep_running and started:
             _say_where(started)
             started[0].process.wait()
@@ -86,18 +90,20 @@ def _as_folder(path: Path | None, stack: ExitStack) -> Path | None:
 def _own_data(source: Path, target: Path, reading: ReadOptions) -> DemoData:
     description = f"Data: {source} at the source site, {target} at the target site."
     target_files = find_files(target)
-    return DemoData(description, "the same recordings", find_files(source), target_files, target_files, reading)
+    return DemoData(
+        description, "the same recordings", find_files(source), target_files, target_files, reading, reading
+    )
 
 
 def _simulated_data(folder: Path, seed: int) -> DemoData:
     description = (
         "Data: a SIMULATED actuator, which says nothing about accuracy on real machines.\n"
-        f"  source: {LAB}\n  target: {FIELD}"
+        f"  source: {OWNERS}\n  target: {OPERATORS}"
     )
     parts = []
-    for number, (part, condition) in enumerate({"lab": LAB, "field": FIELD, "later": FIELD}.items()):
+    for number, (part, condition) in enumerate({"lab": OWNERS, "field": OPERATORS, "later": OPERATORS}.items()):
         states = simulator.STATES * (32 if part == "lab" else 6)  # a model from fewer fails its membership audit
-        simulator.save(simulator.simulate(condition, states, seed=3 * seed + number), folder / part)
+        simulator.save(simulator.simulate(condition, states, seed=3 * seed + number, with_speed=True), folder / part)
         parts.append(find_files(folder / part, part))
     lab, field, later = parts
-    return DemoData(description, "new simulated recordings", lab, field, later, ReadOptions(rate=simulator.RATE))
+    return DemoData(description, "new simulated recordings", lab, field, later, *map(reading_of, (OWNERS, OPERATORS)))

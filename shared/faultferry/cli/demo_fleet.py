@@ -28,6 +28,10 @@ HISTORIES = {
 ONLY_EVER_HEALTHY = "spoiler"  # so its report asks for labels
 
 
+def reading_of(condition: simulator.Condition) -> ReadOptions:
+    return ReadOptions.parse(rate=simulator.RATE, speed=simulator.SPEED, orders=condition.orders)
+
+
 def add_simulated_fleet(
     operator: TargetClient, model: str, condition: simulator.Condition, folder: Path, seed: int
 ) -> None:
@@ -36,12 +40,12 @@ def add_simulated_fleet(
     now, rng = datetime.now(UTC), np.random.default_rng(seed)
     for part, name in names.items():
         states = ["healthy"] * 12 if part == ONLY_EVER_HEALTHY else simulator.STATES * 4
-        recordings = simulator.simulate(condition, states, seed=int(rng.integers(2**32)))
+        recordings = simulator.simulate(condition, states, seed=int(rng.integers(2**32)), with_speed=True)
         for age, recording in enumerate(recordings, WEEK):
             recording.name = _name_at(now - age * SHIFT)
         simulator.save([recording.with_label("earlier") for recording in recordings], folder / name)
         operator.create_asset(name, model, tags=[TAG])
-        operator.upload(name, find_files(folder / name / "earlier", "earlier"), ReadOptions(rate=simulator.RATE))
+        operator.upload(name, find_files(folder / name / "earlier", "earlier"), reading_of(condition))
     operator.wait_for_batch(operator.adapt_many(BatchRequest(assets=list(names.values()))).id)
     for part, name in names.items():
         for shift, recording in enumerate(_week_of(HISTORIES[part], condition, int(rng.integers(2**32))), 1):
@@ -56,8 +60,8 @@ def _name_at(time: datetime) -> str:
 
 def _week_of(history: list[str], condition: simulator.Condition, seed: int) -> list[Recording]:
     """A fault sets in halfway through its first recording."""
-    week = simulator.simulate(condition, history, seed=seed)
-    sound = simulator.simulate(condition, ["healthy"] * len(history), seed=seed)
+    week = simulator.simulate(condition, history, seed=seed, with_speed=True)
+    sound = simulator.simulate(condition, ["healthy"] * len(history), seed=seed, with_speed=True)
     for shift in range(1, len(history)):
         if history[shift - 1] == "healthy":
             half = len(week[shift]) // 2

@@ -22,7 +22,8 @@ class DemoData:
     source: list[RecordingFile]
     target: list[RecordingFile]
     test: list[RecordingFile]
-    reading: ReadOptions
+    source_reading: ReadOptions
+    reading: ReadOptions  # of the target's recordings
 
 
 def tell_story(
@@ -34,7 +35,7 @@ def tell_story(
 
     print(f"\nSource site, {owner.url}")
     owner.create_dataset(name)
-    _say(owner.upload(name, data.source, data.reading))
+    _say(owner.upload(name, data.source, data.source_reading))
     with progress_bar("Training") as progress:
         version = owner.wait(
             owner.train(source_schemas.TrainingRequest(dataset=name, **options.model_dump())).id, progress

@@ -81,7 +81,7 @@ def _split(pools: Pools, layout: Layout, protocol: Protocol, seed: int) -> tuple
     if protocol.split == "held-out":
         clips: Any = pools  # holding out only measures and slices them
         data, tested, _ = TrainingSet(layout, None, clips).hold_out(seed)
-        return cast("tuple[Pools, Pools]", (data.signals, tested))
+        return cast("tuple[Pools, Pools]", (data.signals, tested.signals))
     rng, kept, held = np.random.default_rng(seed), {}, {}
     for label, signals in pools.items():
         if protocol.split == "paper-halves":

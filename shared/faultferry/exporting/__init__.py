@@ -5,13 +5,14 @@ import os
 import subprocess
 import sys
 import threading
+from dataclasses import asdict
 from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 
 from faultferry.errors import FaultFerryError
 from faultferry.files import write_atomically
-from faultferry.models.manifest import Architecture
+from faultferry.models.architectures import Shape
 from faultferry.models.model import Model
 
 _ONE_AT_A_TIME = threading.Lock()
@@ -30,23 +31,22 @@ def to_onnx(model: Model) -> bytes:
 
     manifest = model.manifest
     with _ONE_AT_A_TIME:
-        blank = _blank_graph(manifest.architecture, len(manifest.channels), manifest.window, len(manifest.classes))
+        blank = _blank_graph(Shape.of(manifest))
     file = onnx.load_model_from_string(blank)
     weights = model.network.state_dict(prefix="network.")
     for tensor in file.graph.initializer:
         if tensor.name in weights:
             tensor.CopyFrom(onnx.numpy_helper.from_array(weights[tensor.name].numpy(), tensor.name))
     facts = manifest.model_dump(include={"classes", "healthy", "channels", "units", "rate", "window", "non_private"})
-    onnx.helper.set_model_props(
-        file, {key: json.dumps(fact) for key, fact in (facts | {"digest": model.digest}).items()}
-    )
+    facts |= {"digest": model.digest} | ({"parts": manifest.parts} if manifest.parts else {})
+    onnx.helper.set_model_props(file, {key: json.dumps(fact) for key, fact in facts.items()})
     return bytes(file.SerializeToString())
 
 
 @lru_cache(maxsize=16)
-def _blank_graph(architecture: Architecture, channels: int, window: int, classes: int) -> bytes:
+def _blank_graph(shape: Shape) -> bytes:
     """In a child process, since torch's exporter prints, and changes settings that all of a process's threads share."""
-    command = [sys.executable, "-P", "-m", f"{__name__}.graph", architecture, *map(str, (channels, window, classes))]
+    command = [sys.executable, "-P", "-m", f"{__name__}.graph", json.dumps(asdict(shape))]
     child = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)
     if child.returncode:
         cause = child.stderr.decode(errors="replace").strip().rpartition("\n")[2] or f"status {child.returncode}"

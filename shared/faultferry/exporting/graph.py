@@ -1,10 +1,11 @@
 """Tracing a network of a given shape to an ONNX graph, whose weights are still to be filled in."""
 
 import gc
+import json
 import math
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, cast
+from typing import Any, ClassVar
 
 import onnx
 import onnxscript
@@ -12,9 +13,9 @@ import torch
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
-from faultferry.models.architectures import build_network
+from faultferry.models.architectures import Shape
 from faultferry.models.diagnosis import has_faulty_channel, score_windows
-from faultferry.models.manifest import Architecture
+from faultferry.models.guarded.orders import order_lines
 from faultferry.models.network import Network
 
 BROKEN_SENSOR_SCORE = 1e9
@@ -27,11 +28,17 @@ class Scorer(nn.Module):
         super().__init__()
         self.network = network
 
-    def forward(self, windows: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, windows: Tensor, rotation: tuple[Tensor, ...] = ()) -> tuple[Tensor, Tensor]:
         with _StandIns():
-            probabilities, strangeness, problems = score_windows(self.network, windows)
+            inputs, problems, total = self.network.front_end(windows), self.network.ranges(windows), windows.sum((1, 2))
+            if rotation:
+                spans, rates, speeds, orders = rotation
+                lines = order_lines(spans, speeds.abs() / 60 / rates[:, None], orders)
+                inputs = torch.cat([inputs[..., : -lines.shape[-1]], lines], -1)
+                total = total + spans.sum((1, 2)) + rates + speeds.sum(1) + orders.sum(1)
+            probabilities, strangeness = score_windows(self.network, inputs, problems)
         # The product refuses samples that are not numbers. A graph cannot, and NaN would pass for "not over 1".
-        unreadable = ~(windows.sum((1, 2)) + probabilities.sum(1) + strangeness).isfinite()
+        unreadable = ~(total + probabilities.sum(1) + strangeness).isfinite()
         probabilities = torch.where(unreadable[:, None], 1, probabilities)
         score = torch.where(unreadable | has_faulty_channel(problems), BROKEN_SENSOR_SCORE, strangeness)
         return probabilities / probabilities.sum(1, keepdim=True), score
@@ -82,13 +89,20 @@ def _exact_rfft(self: Any, dim: Sequence[int], normalization: int, onesided: boo
     return op.Cast(op.DFT(signal, axis=dim[0], onesided=onesided), to=onnx.TensorProto.FLOAT)
 
 
-def trace(architecture: Architecture, channels: int, window: int, classes: int) -> bytes:
+def trace(shape: Shape) -> bytes:
+    examples: list[Any] = [torch.zeros(2, shape.channels, shape.window)]
+    sizes: list[Any] = [{0: "batch"}]
+    if shape.parts:
+        examples.append(
+            (torch.zeros(2, shape.channels, 512), torch.ones(2), torch.ones(2, 512), torch.ones(2, shape.parts))
+        )
+        sizes.append(({0: "batch", 2: "samples"}, {0: "batch"}, {0: "batch", 1: "samples"}, {0: "batch"}))
     program = torch.onnx.export(
-        Scorer(build_network(architecture, channels, window, classes)).eval(),
-        (torch.zeros(2, channels, window),),
-        input_names=["windows"],
+        Scorer(shape.build()).eval(),
+        tuple(examples),
+        input_names=["windows", *(["spans", "span_rates", "speeds", "orders"] if shape.parts else [])],
         output_names=["probabilities", "unfamiliar_score"],
-        dynamic_shapes=({0: "batch"},),
+        dynamic_shapes=tuple(sizes),
         opset_version=op.version,
         custom_translation_table={torch.ops.aten._fft_r2c.default: _exact_rfft},
         dynamo=True,
@@ -106,4 +120,4 @@ def trace(architecture: Architecture, channels: int, window: int, classes: int) 
 if __name__ == "__main__":
     gc.disable()  # it only slows a process this short
     answer, sys.stdout = sys.stdout.buffer, sys.stderr
-    answer.write(trace(cast(Architecture, sys.argv[1]), *map(int, sys.argv[2:])))
+    answer.write(trace(Shape(**json.loads(sys.argv[1]))))

@@ -20,9 +20,10 @@ class Target:
     inputs: Tensor
     anchors: Tensor  # a class number for each window, or UNLABELLED
     recordings: Tensor  # the number of each window's recording
+    times: Tensor  # when each window starts, in window lengths, with a wide gap between recordings
     following: Tensor  # the row of the window that starts where each one ends, or UNLABELLED
     length: float  # of the signal, in windows that do not overlap
-    distance: float  # the median window's strangeness to the source model
+    speeds: Tensor  # the mean rpm of each window's recording, or 0
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,8 @@ class Adaptation:
     reason: str
     doubts: list[str]  # why the result should not be trusted
     grounds: Sequence[str] = ()  # why it can be, if there are no doubts
-    telling: Sequence[int] = ()  # the windows whose labels would help most
+    to_label: Sequence[int] = ()  # the recordings whose labels would help most
+    baseline_looks_faulty: bool = False
 
 
 class Method(Protocol):
@@ -45,24 +47,28 @@ class Method(Protocol):
         """Change a copy of the source network in place. Its classifier is already frozen."""
 
 
-@dataclass(frozen=True)
-class PlainDescent:
-    """As `torch.optim.SGD`, whose first use imports torch's compiler and takes ten times as long as the training."""
+class Adam:
+    """As `torch.optim.Adam`, whose first use imports torch's compiler and takes ten times as long as adapting."""
 
-    module: torch.nn.Module
-    rate: float
+    def __init__(self, module: torch.nn.Module, rate: float) -> None:
+        self._module, self._rate, self._steps = module, rate, 0
+        self._moments = [(torch.zeros_like(each), torch.zeros_like(each)) for each in module.parameters()]
 
     def zero_grad(self) -> None:
-        self.module.zero_grad()
+        self._module.zero_grad()
 
     def step(self) -> None:
-        for parameter in self.module.parameters():
-            if parameter.grad is not None:
-                parameter.data.add_(parameter.grad, alpha=-self.rate)
+        self._steps += 1
+        for parameter, (mean, square) in zip(self._module.parameters(), self._moments, strict=True):
+            assert parameter.grad is not None
+            mean.lerp_(parameter.grad, 0.1)
+            square.lerp_(parameter.grad.square(), 0.001)
+            deviation = (square / (1 - 0.999**self._steps)).sqrt() + 1e-8
+            parameter.data -= self._rate * mean / (1 - 0.9**self._steps) / deviation
 
 
 def descend(
-    optimiser: torch.optim.Optimizer | PlainDescent, loss: Callable[[Tensor], Tensor], batches: Iterable[Tensor]
+    optimiser: torch.optim.Optimizer | Adam, loss: Callable[[Tensor], Tensor], batches: Iterable[Tensor]
 ) -> None:
     """One step for each batch of row numbers."""
     for rows in batches:

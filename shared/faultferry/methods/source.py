@@ -4,11 +4,10 @@ import torch
 
 from faultferry.methods.method import Method
 from faultferry.methods.training_set import MAX_WINDOWS_A_CLASS, TrainingSet
-from faultferry.models.architectures import build_network
+from faultferry.models.architectures import Shape
 from faultferry.models.network import Network, in_batches
 from faultferry.models.results import Examination, HeldOut, Split
 from faultferry.progress import Progress, stretch
-from faultferry.recordings.recording import Samples
 from faultferry.recordings.windows import Windows
 
 
@@ -18,34 +17,32 @@ def train_network(
     """One network trains on part of the data, and is tested on the rest. The result is a second, trained on all."""
     kept, held, split = data.hold_out(seed)
     examination = Examination(confusion={}, split=split)
-    if any(held.values()):
-        examination = examine(
-            fit_network(method, kept, device, stretch(progress, 0, 0.5)), held, split, data.layout.window
-        )
+    if any(held.signals.values()):
+        examination = examine(fit_network(method, kept, device, stretch(progress, 0, 0.5)), held, split)
     accuracy = examination.accuracy and round(examination.accuracy, 2)
     held_out = HeldOut(accuracy=accuracy, untested=examination.untested, cautions=data.warnings())
     return fit_network(method, data, device, stretch(progress, 0.5, 1)), held_out, examination
 
 
 def blank_network(method: Method, data: TrainingSet) -> Network:
-    return build_network(method.architecture, len(data.layout.channels), data.layout.window, len(data.signals))
+    return Shape.of_layout(method.architecture, data.layout, len(data.signals)).build()
 
 
 def fit_network(method: Method, data: TrainingSet, device: torch.device, progress: Progress) -> Network:
     network = blank_network(method, data)
     windows, classes = data.windows()
-    network.ranges.fit(map(torch.from_numpy, windows.batches()))
+    network.calibrate(windows, torch.tensor([channel in data.giveaways for channel in data.layout.channels]))
     inputs, labels = network.to(device).prepare(windows), torch.from_numpy(classes).to(device)
     method.fit(network, inputs, labels, progress)
     network.eval().fit_familiarity(inputs, labels)
     return network
 
 
-def examine(network: Network, held: dict[str, list[Samples]], split: dict[str, Split], window: int) -> Examination:
+def examine(network: Network, held: TrainingSet, split: dict[str, Split]) -> Examination:
     confusion = {}
-    for label, signals in held.items():
+    for label, signals in held.signals.items():
         if signals:
-            windows = Windows.covering(signals, window)
+            windows = Windows.covering(signals, held.layout.window).with_spans(held.spans_of(label))
             called = in_batches(network, network.prepare(windows.only(windows.evenly(MAX_WINDOWS_A_CLASS)))).argmax(1)
-            confusion[label] = dict(zip(held, called.bincount(minlength=len(held)).tolist(), strict=True))
+            confusion[label] = dict(zip(split, called.bincount(minlength=len(split)).tolist(), strict=True))
     return Examination(confusion=confusion, split=split)

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from faultferry.errors import RecordingError
+from faultferry.methods.advice import advice_on
 from faultferry.methods.anchors import UNLABELLED, anchor_classes
 from faultferry.methods.method import Adaptation, Method, Target
 from faultferry.models.manifest import Manifest
@@ -16,13 +17,13 @@ from faultferry.models.ranges import describe_problems
 from faultferry.models.results import Report
 from faultferry.progress import Progress
 from faultferry.recordings.recording import Recording
+from faultferry.recordings.spans import rpm_of
 from faultferry.recordings.windows import Windows
 
 MIN_WINDOWS = 300  # as in the paper; windows overlap to reach it
 MAX_WINDOWS = 20_000  # spread evenly over the recordings
 SEEN_SHARE = 0.002  # a class with no more than this of the windows may be only mistakes
 FEW_PROBLEMS = 0.1
-FAR = 3
 
 
 def adapt_network(
@@ -37,15 +38,21 @@ def adapt_network(
         raise RecordingError("There are no recordings to adapt on. Give at least one.")
     anchors = torch.tensor(anchor_classes(recordings, manifest))
     windows = _choose_windows(recordings, manifest, anchors)
+    network = copy.deepcopy(source)
+    # A label, or a shaft's speed and orders, can bring in a machine whose signals have another size.
+    problems, running = network.problems(windows), anchors.numpy() != UNLABELLED
+    running[[number for number, spans in enumerate(windows.spans) if spans]] = True
+    at_source = describe_problems(problems, manifest.channels)
+    if running[windows.owners].any():
+        network.ranges.admit(map(torch.from_numpy, windows.only(running[windows.owners]).batches()))
+        problems = network.problems(windows) if at_source else problems
     # A broken sensor or an idle machine must not be learned as a class.
-    problems = torch.cat([source.ranges(torch.from_numpy(batch)) for batch in windows.batches()])
     sound = problems.amax(1).numpy() == 0
     windows = windows.only(sound) if sound.any() else windows
 
-    network = copy.deepcopy(source).to(device).eval()
-    network.classifier.requires_grad_(False)
-    target = _target(network, windows, anchors)
-    distance = target.distance
+    network.to(device).eval().classifier.requires_grad_(False)
+    target = _target(network, windows, anchors, recordings)
+    distance = float(in_batches(lambda batch: network.assess(batch)[1], target.inputs).median())
     if sound.any():
         result = method.adapt(network, manifest, target, progress)
     else:
@@ -55,21 +62,22 @@ def adapt_network(
         network.fit_familiarity(target.inputs, labels)
 
     found = describe_problems(problems, manifest.channels)
-    doubts = result.doubts + manifest.held_out.doubts() + (found if sound.mean() < 1 - FEW_PROBLEMS else [])
-    if distance > FAR:
-        doubts.append(f"The recordings lie far from the source's: {distance:.1f} times as far as it finds familiar.")
+    doubts = result.doubts + (found if sound.mean() < 1 - FEW_PROBLEMS else [])
     fractions = labels.bincount(minlength=len(manifest.classes)).double() / len(labels)
     shares = dict(zip(manifest.classes, fractions.tolist(), strict=True))
-    telling = [recordings[owner] for owner in dict.fromkeys(windows.owners[list(result.telling)].tolist())]
+    resized = [f"{problem} It was taken for this machine's own size." for problem in at_source if problem not in found]
     return network, Report(
         outcome="adapted" if result.adapted else "kept",
         reason=result.reason,
         trusted=not doubts,
-        verdict=doubts or [*result.grounds, "The source model did well on its own held-out data."],
+        verdict=doubts or list(result.grounds),
         shares=shares,
         unseen=[label for label, share in shares.items() if share <= SEEN_SHARE],
         distance=distance,
-        to_label=[recording.name for recording in telling if doubts and recording.label is None],
+        advice=[*resized, *advice_on(recordings, manifest)],
+        cautions=manifest.held_out.warnings(),
+        baseline_looks_faulty=result.baseline_looks_faulty,
+        to_label=[recordings[owner].name for owner in result.to_label if doubts],
         problems=found,
         recordings=len(recordings),
         windows=int(sound.sum()),
@@ -79,18 +87,26 @@ def adapt_network(
 
 def _choose_windows(recordings: Sequence[Recording], manifest: Manifest, anchors: Tensor) -> Windows:
     """Thinning leaves every anchor at least its first window."""
-    windows = Windows.covering(manifest.layout.conform(recordings), manifest.window, at_least=MIN_WINDOWS)
+    windows = manifest.layout.windows(recordings, at_least=MIN_WINDOWS)
     chosen = (windows.starts == 0) & (anchors.numpy()[windows.owners] != UNLABELLED)
     chosen[windows.evenly(MAX_WINDOWS)] = True
     return windows.only(chosen)
 
 
-def _target(network: Network, windows: Windows, anchors: Tensor) -> Target:
+def _target(network: Network, windows: Windows, anchors: Tensor, recordings: Sequence[Recording]) -> Target:
     times = windows.owners * (windows.starts.max() + 2 * windows.size) + windows.starts
     later = np.minimum(np.searchsorted(times, times + windows.size), len(times) - 1)
     follows = (windows.owners[later] == windows.owners) & (times[later] >= times + windows.size)
     owners, following = torch.from_numpy(windows.owners), torch.from_numpy(np.where(follows, later, UNLABELLED))
     length = 1 + float(np.minimum(np.diff(times) / windows.size, 1).sum())
     device, inputs = network.device, network.prepare(windows)
-    distance = float(in_batches(lambda batch: network.assess(batch)[1], inputs).median())
-    return Target(inputs, anchors[owners].to(device), owners.to(device), following.to(device), length, distance)
+    speeds = torch.tensor([float(np.mean(rpm_of(recording))) for recording in recordings])
+    return Target(
+        inputs=inputs,
+        anchors=anchors[owners].to(device),
+        recordings=owners.to(device),
+        times=torch.from_numpy(times / windows.size).to(device),
+        following=following.to(device),
+        length=length,
+        speeds=speeds[owners].to(device),
+    )

@@ -3,29 +3,36 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
 from faultferry.errors import RecordingError, map_all
+from faultferry.methods.default_window import default_window
+from faultferry.methods.giveaways import find_giveaways
 from faultferry.models.manifest import MAX_CLASSES
 from faultferry.models.results import Split
-from faultferry.options import MIN_WINDOW, TrainOptions
-from faultferry.recordings.channels import find_channels
+from faultferry.options import TrainOptions
+from faultferry.recordings.channels import find_channels, signal_channels
 from faultferry.recordings.layout import Layout
 from faultferry.recordings.names import key
 from faultferry.recordings.notes import listed, tell
 from faultferry.recordings.recording import Recording, Samples, missing_label, numbered_channels
+from faultferry.recordings.rotation import MAX_PARTS
 from faultferry.recordings.signals import never_changes
-from faultferry.recordings.windows import Indices, Windows, usual_window
+from faultferry.recordings.spans import Spans
+from faultferry.recordings.windows import Indices, Windows
 
 HEALTHY_NAMES = ("healthy", "normal", "nominal", "ok", "good")
 HELD_OUT_SHARE = 0.25
 MIN_WINDOWS = 600  # in all, as in the paper; windows overlap to reach it
 MAX_WINDOWS_A_CLASS = 1000
 LEAST_TO_PUBLISH = 1.5  # windows of a class
-SLOW_SPREAD = 0.25  # of a slow channel within a window, against that of its level between windows
-TELLING_ACCURACY = 0.9
+
+T = TypeVar("T")
+Piece = tuple[int, int, int]  # a signal's place in its class, and the start and stop of some of its samples
 
 
 @dataclass(frozen=True)
@@ -33,6 +40,7 @@ class TrainingSet:
     layout: Layout
     healthy: str | None
     signals: dict[str, list[Samples]]  # by class
+    spans: dict[str, list[Spans | None]] = field(default_factory=dict)  # of those signals, if the layout has parts
 
     @classmethod
     def of(cls, recordings: Sequence[Recording], options: TrainOptions) -> "TrainingSet":
@@ -46,12 +54,20 @@ class TrainingSet:
             )
         rate = min(recording.rate for recording in recordings)
         channels = _channels_to_learn_from(recordings)
-        window = options.window or _default_window(recordings, rate)
+        # With an epsilon, nothing but noisy statistics may depend on the samples.
+        window = options.window or default_window(recordings, rate, by_cycle=not options.epsilon)
         layout = Layout(channels, rate, window, _first_stated_units(recordings, channels))
-        signals: dict[str, list[Samples]] = {label: [] for label in classes}
-        for label, signal in zip(labels, layout.conform(recordings), strict=True):
-            signals[label].append(signal)
-        return cls(layout, _healthy_class(classes, options.healthy), signals)
+        if options.method == "guarded" and not options.epsilon:
+            layout = _with_parts(layout, recordings, labels)
+
+        def by_class(values: list[T]) -> dict[str, list[T]]:
+            return {name: [v for v, label in zip(values, labels, strict=True) if label == name] for name in classes}
+
+        healthy = _healthy_class(classes, options.healthy)
+        return cls(layout, healthy, by_class(layout.conform(recordings)), by_class(layout.spans(recordings)))
+
+    def spans_of(self, label: str) -> list[Spans | None]:
+        return self.spans.get(label) or [None] * len(self.signals[label])
 
     def windows(self) -> tuple[Windows, Indices]:
         """About as many windows of each class, and their class numbers."""
@@ -64,24 +80,15 @@ class TrainingSet:
             signals += of_class
             counts += np.diff(ends * each // ends[-1]).tolist()
             classes += [number] * each
-        return Windows.spread(signals, size, counts), np.array(classes)
+        spans = [own for label in self.signals for own in self.spans_of(label)]
+        return Windows.spread(signals, size, counts).with_spans(spans), np.array(classes)
+
+    @cached_property
+    def giveaways(self) -> dict[str, str]:
+        return find_giveaways(*self.windows(), self.layout.channels)
 
     def warnings(self) -> list[str]:
-        """They are published with the model, so they name no file."""
-        windows, classes = self.windows()
-        levels, spreads = map(np.concatenate, zip(*((b.mean(-1), b.std(-1)) for b in windows.batches()), strict=True))
-        found = self.missing_healthy()
-        for channel, level, spread in zip(self.layout.channels, levels.T, spreads.T, strict=True):
-            usual = np.array([np.median(level[classes == number]) for number in range(len(self.signals))])
-            accuracy = (np.abs(level[:, None] - usual).argmin(1) == classes).mean()
-            if np.median(spread) < SLOW_SPREAD * level.std() and accuracy >= TELLING_ACCURACY:
-                found.append(
-                    f'The level of the slow channel "{channel}" alone gives the class of {accuracy:.0%} of the '
-                    "training windows, so the model may have learned when each class was recorded, not its fault. "
-                    "Leave it out with --channels (at a site, when uploading), or record each class under several "
-                    "conditions."
-                )
-        return found
+        return [*self.missing_healthy(), *self.giveaways.values()]
 
     def missing_healthy(self) -> list[str]:
         return [] if self.healthy else ["No class is marked as healthy, which the guards need. Name it with --healthy."]
@@ -95,26 +102,37 @@ class TrainingSet:
                     f"one window. Upload at least {math.ceil(needed)}, or train with a smaller --window."
                 )
 
-    def hold_out(self, seed: int) -> tuple["TrainingSet", dict[str, list[Samples]], dict[str, Split]]:
-        """The part to train on, the signals to test on, and how each class was split."""
+    def hold_out(self, seed: int) -> tuple["TrainingSet", "TrainingSet", dict[str, Split]]:
+        """The part to train on, the part to test on, and how each class was split."""
         rng = np.random.default_rng(seed)
         kept, held, splits = {}, {}, {}
         for label, signals in self.signals.items():
-            kept[label], held[label], splits[label] = _split(signals, self.layout.window, rng)
-        return replace(self, signals=kept), held, splits
+            kept[label], held[label], splits[label] = _split([*map(len, signals)], self.layout.window, rng)
+        return self._only(kept), self._only(held), splits
+
+    def _only(self, pieces: dict[str, list[Piece]]) -> "TrainingSet":
+        signals, spans = {}, {}
+        for label, own in pieces.items():
+            whole, of_whole = self.signals[label], self.spans_of(label)
+            signals[label] = [whole[n][start:stop] for n, start, stop in own]
+            spans[label] = [
+                (each := of_whole[n]) and each.between(start / len(whole[n]), stop / len(whole[n]))
+                for n, start, stop in own
+            ]
+        return replace(self, signals=signals, spans=spans)
 
 
-def _split(signals: list[Samples], window: int, rng: np.random.Generator) -> tuple[list[Samples], list[Samples], Split]:
-    if len(signals) > 1:
-        shuffled = [signals[n] for n in rng.permutation(len(signals))]
-        count = max(1, round(HELD_OUT_SHARE * len(signals)))
+def _split(lengths: list[int], window: int, rng: np.random.Generator) -> tuple[list[Piece], list[Piece], Split]:
+    if len(lengths) > 1:
+        shuffled = [(n, 0, lengths[n]) for n in rng.permutation(len(lengths)).tolist()]
+        count = max(1, round(HELD_OUT_SHARE * len(lengths)))
         return shuffled[count:], shuffled[:count], "recording"
-    (signal,) = signals
-    test_start = len(signal) - max(window, round(HELD_OUT_SHARE * len(signal)))
+    (length,) = lengths
+    test_start = length - max(window, round(HELD_OUT_SHARE * length))
     train_end = test_start - window
     if train_end < window:
-        return signals, [], "none"
-    return [signal[:train_end]], [signal[test_start:]], "time"
+        return [(0, 0, length)], [], "none"
+    return [(0, 0, train_end)], [(0, test_start, length)], "time"
 
 
 def required_label(recording: Recording) -> str:
@@ -131,10 +149,13 @@ def _one_spelling(labels: list[str]) -> list[str]:
 
 def _channels_to_learn_from(recordings: Sequence[Recording]) -> tuple[str, ...]:
     """The first recording's, without those that change in no recording. Such a column is a setting or a run number."""
-    channels = recordings[0].channels
+    channels = signal_channels(recordings[0])
     columns = map_all(lambda recording: find_channels(recording, channels), recordings)
     extra = {
-        name for r, own in zip(recordings, columns, strict=True) for n, name in enumerate(r.channels) if n not in own
+        name
+        for r, own in zip(recordings, columns, strict=True)
+        for n, name in enumerate(r.channels)
+        if n not in own and name != r.speed
     }
     if extra:
         tell(f"Training leaves out {listed(sorted(extra))}, which {recordings[0].name} lacks.")
@@ -158,6 +179,14 @@ def _channels_to_learn_from(recordings: Sequence[Recording]) -> tuple[str, ...]:
     return channels
 
 
+def _with_parts(layout: Layout, recordings: Sequence[Recording], labels: list[str]) -> Layout:
+    """Orders are learned from only if each class has a recording that resolves them."""
+    parts = {key(part): part for recording in recordings for part in recording.orders}
+    tried = replace(layout, parts=tuple(sorted(parts.values())[:MAX_PARTS]))
+    resolved = {label for label, spans in zip(labels, tried.spans(recordings), strict=True) if spans}
+    return tried if resolved == set(labels) else layout
+
+
 def _first_stated_units(recordings: Sequence[Recording], channels: Sequence[str]) -> dict[str, str]:
     units: dict[str, str] = {}
     for recording in recordings:
@@ -165,13 +194,6 @@ def _first_stated_units(recordings: Sequence[Recording], channels: Sequence[str]
             if unit := recording.units.get(recording.channels[column]):
                 units.setdefault(channel, unit)
     return units
-
-
-def _default_window(recordings: Sequence[Recording], rate: float) -> int:
-    """The usual one for the rate, unless the recordings are snapshots shorter than that."""
-    preferred = usual_window(rate)
-    lengths = [int(len(recording) * rate / recording.rate) for recording in recordings]
-    return preferred if np.median(lengths) >= preferred else max(min(lengths), MIN_WINDOW)
 
 
 def _healthy_class(classes: list[str], named: str | None) -> str | None:

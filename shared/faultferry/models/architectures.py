@@ -1,16 +1,19 @@
-"""The table of networks. Each is built from its counts of channels, samples in a window, and classes."""
+"""The table of networks, and the sizes that one is built from."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from faultferry.models.cross_sensor import BasicTransformer, EnhancedTransformer, SmallCnn
-from faultferry.models.manifest import Architecture
+from faultferry.models.guarded.format1 import Format1Cnn
+from faultferry.models.guarded.network import SpectralCnn
+from faultferry.models.manifest import FORMAT, Architecture, Manifest
 from faultferry.models.network import Network
 from faultferry.models.ranges import ChannelRanges
-from faultferry.models.spectral import SpectralCnn
 from faultferry.models.waveform import WaveformCnn
+from faultferry.recordings.layout import Layout
+from faultferry.recordings.windows import is_slow
 
-ARCHITECTURES: dict[Architecture, Callable[[int, int, int], Network]] = {
-    "spectral-cnn": SpectralCnn,
+PUBLISHED: dict[Architecture, Callable[[int, int, int], Network]] = {
     "waveform-cnn": WaveformCnn,
     "small-cnn": SmallCnn,
     "basic-transformer": BasicTransformer,
@@ -18,7 +21,31 @@ ARCHITECTURES: dict[Architecture, Callable[[int, int, int], Network]] = {
 }
 
 
-def build_network(architecture: Architecture, channels: int, window: int, classes: int) -> Network:
-    network = ARCHITECTURES[architecture](channels, window, classes)
-    network.ranges = ChannelRanges(channels)
-    return network
+@dataclass(frozen=True)
+class Shape:
+    architecture: Architecture
+    channels: int
+    window: int
+    classes: int
+    slow: bool = False
+    parts: int = 0
+    format: int = FORMAT
+
+    @classmethod
+    def of(cls, manifest: Manifest) -> "Shape":
+        return cls.of_layout(manifest.architecture, manifest.layout, len(manifest.classes), manifest.format)
+
+    @classmethod
+    def of_layout(cls, architecture: Architecture, layout: Layout, classes: int, format: int = FORMAT) -> "Shape":
+        sizes = len(layout.channels), layout.window, classes
+        return cls(architecture, *sizes, is_slow(layout.rate), len(layout.parts), format)
+
+    def build(self) -> Network:
+        """A blank network."""
+        sizes = self.channels, self.window, self.classes
+        if self.architecture in PUBLISHED:
+            network = PUBLISHED[self.architecture](*sizes)
+        else:
+            network = Format1Cnn(*sizes) if self.format == 1 else SpectralCnn(*sizes, slow=self.slow, parts=self.parts)
+        network.ranges = ChannelRanges(self.channels)
+        return network

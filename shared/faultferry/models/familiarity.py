@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from faultferry.models.view_space import group_means
+from faultferry.models.guarded.view_space import group_means
 
 MARGIN = 1.5
 
@@ -22,6 +22,11 @@ class Familiarity(nn.Module):
         present = labels.bincount(minlength=len(self.centroids)) > 0
         self.centroids = torch.where(present[:, None], group_means(points, labels, len(present)), self.centroids)
         self.radius = MARGIN * (points - self.centroids[labels]).norm(dim=1).quantile(0.95)[None] + 1e-6
+
+    def distance(self, points: Tensor, labels: Tensor) -> Tensor:
+        """From the centroid of one class each. Over 1 is beyond it."""
+        distances: Tensor = (points - self.centroids[labels]).norm(dim=1) / self.radius
+        return distances
 
     def forward(self, points: Tensor) -> Tensor:
         """Over 1 is unfamiliar."""

@@ -47,7 +47,8 @@ class ModelFile:
 
     @classmethod
     def of(cls, manifest: Manifest, tensors: Mapping[str, NDArray[Any]]) -> "ModelFile":
-        return cls(_canonical(manifest.model_dump(mode="json")), tensors)
+        # A model of an earlier format gains no field, so it keeps its digest.
+        return cls(_canonical(manifest.model_dump(mode="json", exclude_unset=manifest.format < FORMAT)), tensors)
 
     @classmethod
     def read(cls, path: Path) -> "ModelFile":
@@ -82,7 +83,7 @@ class ModelFile:
         file = cls(_canonical(json.loads(metadata[MANIFEST_KEY])), tensors, metadata.get(SIGNATURE_KEY))
         if file.digest != metadata.get(DIGEST_KEY):
             raise ValueError("its content does not match its digest")
-        if (version := json.loads(file.manifest_json)["format"]) != FORMAT:
+        if (version := json.loads(file.manifest_json)["format"]) not in range(1, FORMAT + 1):
             raise ValueError(f"it has format {version}, which needs a later FaultFerry")
         _check_size(file.manifest, sum(tensor.size for tensor in tensors.values()))
         return file

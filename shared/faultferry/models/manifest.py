@@ -8,8 +8,9 @@ from faultferry.models.results import HeldOut, Report, Result
 from faultferry.options import MAX_WINDOW, MIN_WINDOW, MethodName
 from faultferry.recordings.layout import Layout
 from faultferry.recordings.recording import MAX_CHANNELS
+from faultferry.recordings.rotation import MAX_PARTS
 
-FORMAT = 1
+FORMAT = 2
 MAX_CLASSES = 64
 
 Architecture = Literal["spectral-cnn", "waveform-cnn", "small-cnn", "basic-transformer", "enhanced-transformer"]
@@ -40,6 +41,7 @@ class Manifest(BaseModel):
     units: dict[str, str] = Field({}, description="By channel, where the recordings stated them.")
     rate: float = Field(gt=0)
     window: int = Field(ge=MIN_WINDOW, le=MAX_WINDOW)
+    parts: tuple[str, ...] = Field((), max_length=MAX_PARTS, description="Whose orders the model reads.")
     held_out: HeldOut
     privacy: Guarantee | None = None
     parent: str | None = Field(None, description="The digest of the source model, if this one is adapted from it.")
@@ -65,4 +67,4 @@ class Manifest(BaseModel):
 
     @property
     def layout(self) -> Layout:
-        return Layout(self.channels, self.rate, self.window, self.units)
+        return Layout(self.channels, self.rate, self.window, self.units, self.parts)

@@ -10,14 +10,13 @@ from torch import Tensor, nn
 
 from faultferry.errors import ModelFileError
 from faultferry.files import write_atomically
-from faultferry.models.architectures import build_network
+from faultferry.models.architectures import Shape
 from faultferry.models.diagnosis import diagnose
 from faultferry.models.file import ModelFile
 from faultferry.models.manifest import Manifest
 from faultferry.models.network import Network
 from faultferry.models.results import Diagnosis, Examination, Report
 from faultferry.recordings.recording import Recording, as_list
-from faultferry.recordings.windows import Windows
 
 
 class Model:
@@ -56,7 +55,7 @@ class Model:
         recordings = as_list(recordings)
         if not recordings:
             return []
-        windows = Windows.covering(self.manifest.layout.conform(recordings), self.manifest.window)
+        windows = self.manifest.layout.windows(recordings)
         return diagnose(self.network, self.manifest, [recording.name for recording in recordings], windows)
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -71,7 +70,7 @@ class Model:
         manifest = file.manifest
 
         def blank() -> Network:
-            return build_network(manifest.architecture, len(manifest.channels), manifest.window, len(manifest.classes))
+            return Shape.of(manifest).build()
 
         with torch.random.fork_rng(devices=[]):
             model = cls(manifest, blank(), blank().eval() if manifest.parent else None)

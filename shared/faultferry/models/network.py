@@ -6,7 +6,9 @@ import torch
 from torch import Tensor, nn
 
 from faultferry.models.familiarity import Familiarity
+from faultferry.models.manifest import Manifest
 from faultferry.models.ranges import ChannelRanges
+from faultferry.models.results import Evidence
 from faultferry.recordings.windows import Windows
 
 ROWS_AT_ONCE = 256
@@ -27,11 +29,19 @@ class Network(nn.Module):
 
     @property
     def device(self) -> torch.device:
-        return next(self.classifier.parameters()).device
+        return self.ranges.low.device
+
+    def calibrate(self, windows: Windows, giveaways: Tensor) -> None:
+        """Suit the network to the source's windows, before any is prepared. `giveaways` marks doubtful channels."""
+        self.ranges.fit(map(torch.from_numpy, windows.batches()))
 
     def prepare(self, windows: Windows) -> Tensor:
         """The front end's output, which the other methods take as `inputs`."""
         return torch.cat([self.front_end(torch.from_numpy(batch).to(self.device)) for batch in windows.batches()])
+
+    def problems(self, windows: Windows) -> Tensor:
+        """What is wrong with each channel of each window, as `ChannelRanges` numbers it."""
+        return torch.cat([self.ranges(torch.from_numpy(batch).to(self.device)) for batch in windows.batches()]).cpu()
 
     def forward(self, inputs: Tensor) -> Tensor:
         logits: Tensor = self.classifier(self.features(inputs))
@@ -41,6 +51,31 @@ class Network(nn.Module):
         """Each window's class probabilities, and its strangeness, which is over 1 if it is unfamiliar."""
         features = self.features(inputs)
         return self.classifier(features).softmax(1), self.familiarity(features)
+
+    def severity(self, inputs: Tensor, usual: Tensor) -> Tensor:
+        """How far each window lies from its class in `usual`, where 1 is the limit."""
+        return self.familiarity.distance(self.features(inputs), usual)
+
+    def evidence(self, inputs: Tensor, usual: Tensor, labels: Tensor, manifest: Manifest) -> list[list[Evidence]]:
+        """What took each window from its class in `usual` to that in `labels`.
+
+        Here, a channel counts for as much as the features change when it is held steady.
+        """
+        features, changes = self.features(inputs), []
+        for number in range(len(manifest.channels)):
+            steadied = inputs.clone()
+            channel = steadied.view(len(inputs), len(manifest.channels), -1)[:, number]
+            channel[:] = channel.mean(1, keepdim=True)
+            changes.append((self.features(steadied) - features).norm(dim=1))
+        shares = torch.nn.functional.normalize(torch.stack(changes, 1), torch.inf)
+        strengths = shares * self.familiarity.distance(features, usual)[:, None]
+        return [
+            [
+                Evidence(channel=channel, strength=strength, description=f"{channel}: its waveform")
+                for channel, strength in zip(manifest.channels, row, strict=True)
+            ]
+            for row in strengths.tolist()
+        ]
 
     def fit_familiarity(self, inputs: Tensor, labels: Tensor) -> None:
         self.familiarity.fit(in_batches(self.features, inputs), labels)

@@ -32,6 +32,12 @@ class ChannelRanges(nn.Module):
         # Rounding to powers of two keeps any one window's values out of the model.
         self.low, self.high = levels.amin(1).log2().floor().exp2(), levels.amax(1).log2().ceil().exp2()
 
+    def admit(self, batches: Iterable[Tensor]) -> None:
+        """Widen the ranges to hold the median of these windows, which are known to be of a running machine."""
+        usual = torch.cat([_levels(batch) for batch in batches], 1)[:2].median(1).values.log2().round().exp2()
+        self.low[:2] = torch.where(usual > 0, self.low[:2].minimum(usual), self.low[:2])
+        self.high[:2] = self.high[:2].maximum(usual)
+
     def forward(self, windows: Tensor) -> Tensor:
         """Shaped (windows, channels): 0 where all is well, or else the problem's place in PROBLEMS, from 1."""
         size, span, at_limit = _levels(windows)

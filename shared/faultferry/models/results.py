@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field, computed_field
 
 POOR_ACCURACY = 0.9
+MOST_EVIDENCE = 4
 
 Split = Literal["recording", "time", "none"]
 
@@ -40,10 +41,6 @@ class HeldOut(Result):
     cautions: list[str] = Field(description="Warnings about the data, such as a channel that gives the class away.")
 
     def warnings(self) -> list[str]:
-        return self.doubts() + self.cautions
-
-    def doubts(self) -> list[str]:
-        """The warnings that keep an adaptation from being trusted."""
         found = []
         if self.accuracy is not None and self.accuracy < POOR_ACCURACY:
             found.append(
@@ -55,7 +52,7 @@ class HeldOut(Result):
                 f"The source model is untested on {', '.join(self.untested)}: there was too little to hold any out. "
                 "Add a second recording, or one at least four windows long."
             )
-        return found
+        return found + self.cautions
 
 
 class Report(Result):

@@ -9,7 +9,7 @@ import math
 import torch
 from torch import Tensor
 
-from faultferry.models.front_end import VIEWS
+from faultferry.models.guarded.views import VIEWS
 from faultferry.privacy.budget import Budget
 
 SHARES = {"magnitudes": 0.15, "middle": 0.15, "reach": 0.1, "centres": 0.45, "deviations": 0.15}

@@ -17,8 +17,8 @@ from scipy.stats import binom, binomtest, norm, rankdata
 from torch import Tensor
 
 from faultferry.methods.training_set import HELD_OUT_SHARE, MAX_WINDOWS_A_CLASS, TrainingSet
+from faultferry.models.guarded.network import SpectralCnn
 from faultferry.models.network import Network, in_batches
-from faultferry.models.spectral import SpectralCnn
 from faultferry.privacy.results import Estimate, MembershipAudit
 from faultferry.privacy.units import overlaps, separate_windows, stretches_of
 from faultferry.recordings.recording import Samples
@@ -42,8 +42,8 @@ def _familiarity(network: Network, label: int, inputs: Tensor) -> Tensor:
 
 def _nearness(network: Network, label: int, inputs: Tensor) -> Tensor:
     assert isinstance(network, SpectralCnn)
-    space = network.features.space
-    return -network.features.source.distances(space, space(inputs))[:, label, :2].sum(1)
+    features = network.features
+    return -features.source.distances(features.space, features.describe(inputs).points)[:, label, :2].sum(1)
 
 
 ATTACKS: dict[str, Attack] = {"the model's confidence": _confidence, "how familiar a window looks": _familiarity}
@@ -58,7 +58,8 @@ def audit_membership(data: TrainingSet, fit: Callable[[TrainingSet], Network], s
     audit = MembershipAudit(members=int(is_member.sum()), others=int((~is_member).sum()))
     if audit.others < LEAST_OTHERS:
         return audit
-    twin = fit(replace(data, signals={k: stretches_of(own.only(trained[k])) for k, own in windows.items()}))
+    members = {label: stretches_of(own.only(trained[label])) for label, own in windows.items()}
+    twin = fit(TrainingSet(replace(data.layout, parts=()), data.healthy, members))  # a window is too short for orders
     twin.cpu()
     inputs = [twin.prepare(own) for own in windows.values()]
     attacks = SPECTRAL_ATTACKS if isinstance(twin, SpectralCnn) else ATTACKS

@@ -4,6 +4,7 @@ The windows give only noisy statistics. The method then trains as usual, on made
 """
 
 import math
+from dataclasses import replace
 
 import torch
 from torch import Tensor
@@ -11,10 +12,10 @@ from torch import Tensor
 from faultferry.methods.method import Method
 from faultferry.methods.source import blank_network, examine
 from faultferry.methods.training_set import MIN_WINDOWS, TrainingSet
+from faultferry.models.guarded.network import SpectralCnn
 from faultferry.models.manifest import Guarantee
 from faultferry.models.network import Network
 from faultferry.models.results import Examination, HeldOut, Split
-from faultferry.models.spectral import SpectralCnn
 from faultferry.privacy.budget import Budget
 from faultferry.privacy.estimates import Estimator, usual_magnitudes
 from faultferry.privacy.units import separate_windows, stretches_of
@@ -39,8 +40,9 @@ def train_privately(
     """No window is both trained and tested on, so each of the two may spend the whole budget."""
     kept, held, split = data.hold_out(seed)
     network = fit_privately(method, kept, guarantee, progress)
-    tested = {label: _tested(data.signals[label], own, split[label], data.layout.window) for label, own in held.items()}
-    examination = examine(network, tested, split, data.layout.window)
+    size = data.layout.window
+    tested = {label: _tested(data.signals[label], own, split[label], size) for label, own in held.signals.items()}
+    examination = examine(network, replace(held, signals=tested, spans={}), split)
     cautions = data.missing_healthy() + _too_little(data, guarantee)
     accuracy = _least_accuracy(examination, Budget.of(guarantee))
     return network, HeldOut(accuracy=accuracy, untested=examination.untested, cautions=cautions), examination
@@ -57,12 +59,17 @@ def fit_privately(method: Method, data: TrainingSet, guarantee: Guarantee, progr
     network.ranges.high[:] = torch.stack([RANGE * magnitude, 6 * RANGE * deviation, torch.ones_like(magnitude)])
     progress(0.2)
 
-    white_noise = network.front_end(deviation[:, None] * torch.randn(16, len(deviation), size)).mean(0)
-    estimator = Estimator(network.front_end.sizes, budget)
-    centres, deviations = estimator.classes([*map(network.prepare, groups)], white_noise, magnitude)
+    views = network.front_end.views
+    white_noise = views(deviation[:, None] * torch.randn(16, len(deviation), size)).mean(0)
+    estimator = Estimator(views.sizes, budget)
+    measured = [network.prepare(windows)[..., : sum(views.sizes)] for windows in groups]
+    centres, deviations = estimator.classes(measured, white_noise, magnitude)
     labels = torch.arange(len(centres)).repeat(max(MIN_WINDOWS // len(centres), 100))
     made_up = centres[labels] + deviations * torch.randn(len(labels), *deviations.shape)
-    method.fit(network, made_up, labels, stretch(progress, 0.7, 1))
+    # Only the views are estimated, so the layer that reads the levels stays blank.
+    method.fit(
+        network, torch.nn.functional.pad(made_up, (0, network.front_end.widths[1])), labels, stretch(progress, 0.7, 1)
+    )
     return network.eval()
 
 

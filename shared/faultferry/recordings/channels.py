@@ -25,11 +25,18 @@ def match_channels(recording: Recording, channels: Sequence[str], units: Mapping
     return samples * factors + offsets if (factors != 1).any() or offsets.any() else samples
 
 
+def signal_channels(recording: Recording) -> tuple[str, ...]:
+    """All but the speed, which tells how the machine is run and not what state it is in."""
+    return tuple(channel for channel in recording.channels if channel != recording.speed)
+
+
 def find_channels(recording: Recording, channels: Sequence[str]) -> list[int]:
     """Which of the recording's columns each channel is. Any one channel suits a one-channel model."""
-    present = recording.channels
-    if present == tuple(channels) or len(present) == len(channels) == 1:
+    present, signals = recording.channels, signal_channels(recording)
+    if present == tuple(channels):
         return list(range(len(present)))
+    if signals == tuple(channels) or len(signals) == len(channels) == 1:
+        return [*map(present.index, signals)]
     if present == numbered_channels(len(present)):
         raise RecordingError(
             f"{recording.name} has {len(present)} unnamed channels, but these {len(channels)} are needed: "

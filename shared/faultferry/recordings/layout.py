@@ -9,8 +9,11 @@ import numpy as np
 from faultferry.errors import RecordingError, map_all
 from faultferry.recordings.channels import match_channels
 from faultferry.recordings.recording import Recording, Samples
+from faultferry.recordings.spans import LEAST_TURNS, Spans
+from faultferry.recordings.windows import Windows
 
 RATE_TOLERANCE = 0.01  # a rate that is measured from jittering times is about this exact
+MOST_UPSAMPLING = 16
 
 
 @dataclass(frozen=True)
@@ -19,10 +22,19 @@ class Layout:
     rate: float
     window: int
     units: Mapping[str, str] = field(default_factory=dict)  # by channel, where known
+    parts: tuple[str, ...] = ()  # whose orders the model reads
 
     def conform(self, recordings: Sequence[Recording]) -> list[Samples]:
         """Each recording's samples in these channels and units and at this rate, at least a window long."""
         return map_all(self._conform, recordings)
+
+    def spans(self, recordings: Sequence[Recording]) -> list[Spans | None]:
+        return [Spans.of(recording, self.channels, self.units, self.parts) for recording in recordings]
+
+    def windows(self, recordings: Sequence[Recording], *, at_least: int = 0) -> Windows:
+        """Windows that cover the recordings."""
+        windows = Windows.covering(self.conform(recordings), self.window, at_least=at_least)
+        return windows.with_spans(self.spans(recordings)) if self.parts else windows
 
     def _conform(self, recording: Recording) -> Samples:
         samples = self._resample(match_channels(recording, self.channels, self.units), recording)
@@ -37,10 +49,13 @@ class Layout:
         ratio = recording.rate / self.rate
         if abs(ratio - 1) <= RATE_TOLERANCE:
             return samples
-        if ratio < 1:
+        # Orders need no particular band, so with them a slower recording is served.
+        if ratio < 1 and not (ratio >= 1 / MOST_UPSAMPLING and self.spans([recording])[0]):
+            by_orders = f" With its speed, its orders and {LEAST_TURNS} turns of the shaft, it would be served."
             raise RecordingError(
                 f"{recording.name} is sampled at {recording.rate:g} Hz, which cannot hold the band that a "
                 f"{self.rate:g} Hz model uses. Check --rate, record faster, or train a model at the lower rate."
+                + (by_orders if self.parts and ratio >= 1 / MOST_UPSAMPLING else "")
             )
         if len(samples) < ratio:
             return samples[:0]

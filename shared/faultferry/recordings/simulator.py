@@ -18,15 +18,15 @@ Array = NDArray[np.float64]
 RATE = 500.0
 STATES = ("healthy", "jam", "position_sensor", "spall")
 CHANNELS = ("voltage", "current", "position_error", "vibration")
+SPEED = "speed"  # rpm
 STEPS_A_SAMPLE = 2
 SETTLING = 0.5  # s
 
 RESISTANCE, INDUCTANCE, MOTOR_CONSTANT, SUPPLY = 1.2, 0.004, 0.06, 24.0  # ohm, H, N m / A, V
 INERTIA, VISCOUS_FRICTION, DRY_FRICTION = 6e-5, 6e-5, 0.015  # kg m^2, N m s, N m
-TRAVEL_A_RADIAN = 0.004 / (2 * np.pi)  # m
-BALL_PASSES_A_TURN = 3.7
+ENCODER_ERRORS_A_TURN = 2
 PROPORTIONAL, INTEGRAL = 1.5, 6.0  # V / rad, V / (rad s)
-STROKE, STROKES_A_SECOND = 0.008, 1.0  # m either way, Hz
+STROKE = 0.008  # m either way
 
 # The path from the screw to each accelerometer: gain, resonance in Hz, and damping ratio.
 SENSOR_PATHS = {"nut": (1.0, 170.0, 0.15), "housing": (2.5, 110.0, 0.1)}
@@ -37,9 +37,24 @@ class Condition:
     command: Literal["sinusoidal", "trapezoidal"]
     load: float  # N at full stroke, pushing back like a control surface in the airflow
     sensor: Literal["nut", "housing"]
+    lead: float = 0.004  # m of travel for a turn of the screw
+    ball_passes: float = 3.7  # a turn
+    strokes: float = 1.0  # a second
+    impact: float = 0.0  # how hard a ball hits a spall's edge, beside the smooth push of rolling through it
 
     def __str__(self) -> str:
-        return f"{self.command} command, {self.load:g} N load, accelerometer on the {self.sensor}"
+        return (
+            f"{self.command} command at {self.strokes:g} Hz, {self.load:g} N load, {1000 * self.lead:g} mm screw with "
+            f"{self.ball_passes:g} ball passes a turn, accelerometer on the {self.sensor}"
+        )
+
+    @property
+    def orders(self) -> dict[str, float]:
+        return {"screw": self.ball_passes, "encoder": ENCODER_ERRORS_A_TURN}
+
+    @property
+    def travel_a_radian(self) -> float:
+        return self.lead / (2 * np.pi)
 
 
 def simulate(
@@ -49,20 +64,28 @@ def simulate(
     seconds: float = 6,
     severity: float | Array = 1.0,
     seed: int = 0,
+    with_speed: bool = False,
 ) -> list[Recording]:
-    """One labelled recording for each of `states`. `severity` scales the faults, for all or for each."""
+    """One labelled recording for each of `states`. `severity` scales the faults, for all or for each.
+
+    `with_speed` adds the screw's speed as a last channel, and its orders.
+    """
     rng = np.random.default_rng(seed)
     faults = {fault: (np.array(states) == fault) * severity * rng.uniform(0.85, 1.15, len(states)) for fault in STATES}
     time = np.arange(round((seconds + SETTLING) * RATE) * STEPS_A_SAMPLE) / (RATE * STEPS_A_SAMPLE)
-    wave = np.sin(2 * np.pi * (STROKES_A_SECOND * time[:, None] + rng.random(len(states))))
+    wave = np.sin(2 * np.pi * (condition.strokes * time[:, None] + rng.random(len(states))))
     if condition.command == "trapezoidal":
         wave = np.clip(np.arcsin(wave), -1, 1)
-    signals = _drive(wave * STROKE / TRAVEL_A_RADIAN, condition.load, faults, rng)
-    signals[..., -1] = _through_structure(signals[..., -1], *SENSOR_PATHS[condition.sensor])
+    signals = _drive(wave * STROKE / condition.travel_a_radian, condition, faults, rng)
+    signals[..., 3] = _through_structure(signals[..., 3], *SENSOR_PATHS[condition.sensor])
     signals = signals[round(SETTLING * RATE) * STEPS_A_SAMPLE :: STEPS_A_SAMPLE]
-    signals += rng.normal(size=signals.shape) * (0.05, 0.03, 0.005, 0.02)
+    signals[..., :4] += rng.normal(size=signals[..., :4].shape) * (0.05, 0.03, 0.005, 0.02)
+    channels, speed, orders = ((*CHANNELS, SPEED), SPEED, condition.orders) if with_speed else (CHANNELS, None, None)
+    signals = signals[..., : len(channels)]
     return [
-        Recording(signals[:, n], RATE, label=state, channels=CHANNELS, name=f"simulated-{n}")
+        Recording(
+            signals[:, n], RATE, label=state, channels=channels, name=f"simulated-{n}", speed=speed, orders=orders
+        )
         for n, state in enumerate(states)
     ]
 
@@ -75,28 +98,36 @@ def save(recordings: Sequence[Recording], folder: Path) -> None:
         np.savetxt(path, recording.samples, "%.5g", ",", header=",".join(recording.channels), comments="")
 
 
-def _drive(commanded_angle: Array, load: float, faults: dict[str, Array], rng: np.random.Generator) -> Array:
-    """Integrate all the runs at once. Returns (steps, runs, channels), with contact force in place of vibration."""
+def _drive(commanded_angle: Array, condition: Condition, faults: dict[str, Array], rng: np.random.Generator) -> Array:
+    """Integrate all the runs at once. Gives (steps, runs, channels): contact force for vibration, and then speed."""
     dt = 1 / (RATE * STEPS_A_SAMPLE)
     angle = commanded_angle[0].copy()
     speed, current, integral = np.zeros((3, len(angle)))
-    stiffness = load * TRAVEL_A_RADIAN**2 / STROKE
-    signals = np.empty((*commanded_angle.shape, len(CHANNELS)))
+    stiffness = condition.load * condition.travel_a_radian**2 / STROKE
+    signals = np.empty((*commanded_angle.shape, len(CHANNELS) + 1))
     for step, command in enumerate(commanded_angle):
         jitter, roughness = rng.normal(size=(2, len(angle)))
         # A failing encoder reads wrong twice a turn, and jitters.
-        error = command - angle - faults["position_sensor"] * (0.1 * np.sin(2 * angle) + 0.02 * jitter)
+        error = (
+            command - angle - faults["position_sensor"] * (0.1 * np.sin(ENCODER_ERRORS_A_TURN * angle) + 0.02 * jitter)
+        )
         integral += error * dt
         voltage = np.clip(PROPORTIONAL * error + INTEGRAL * integral, -SUPPLY, SUPPLY)
         current += (voltage - RESISTANCE * current - MOTOR_CONSTANT * speed) * dt / INDUCTANCE
         # Jammed balls slide where they should roll. A spall strikes each ball that passes it.
-        strike = faults["spall"] * np.maximum(np.cos(BALL_PASSES_A_TURN * angle), 0) ** 16
+        strike = faults["spall"] * np.maximum(np.cos(condition.ball_passes * angle), 0) ** 16
         friction = DRY_FRICTION * (1 + faults["jam"] * (2.5 + 0.8 * roughness) + 2 * strike)
         torque = MOTOR_CONSTANT * current - friction * np.tanh(speed) - VISCOUS_FRICTION * speed - stiffness * angle
         speed += torque * dt / INERTIA
         angle += speed * dt
-        contact = np.abs(speed) / 80 * (0.2 * roughness * (1 + 0.7 * faults["jam"]) + 1.5 * strike)
-        signals[step] = np.stack([voltage, current, error * TRAVEL_A_RADIAN * 1000, contact], 1)
+        contact = (
+            np.abs(speed)
+            / 80
+            * (0.2 * roughness * (1 + 0.7 * faults["jam"]) + (1.5 + condition.impact * roughness) * strike)
+        )
+        signals[step] = np.stack(
+            [voltage, current, error * condition.travel_a_radian * 1000, contact, speed * 30 / np.pi], 1
+        )
     return signals
 
 

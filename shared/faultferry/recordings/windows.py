@@ -8,15 +8,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from faultferry.recordings.recording import Samples
+from faultferry.recordings.spans import Spans
 
 BATCH_SAMPLES = 2**18  # small enough for a batch's spectra to stay in the processor's cache
 
 Indices = NDArray[np.int64]
 
 
+def is_slow(rate: float) -> bool:
+    """Whether signals at this rate are a drive's own quantities, as a controller logs them, and not vibration."""
+    return rate < 1000
+
+
 def usual_window(rate: float) -> int:
     """Seconds of a slow signal, or many turns of a shaft."""
-    return 256 if rate < 1000 else 2048
+    return 256 if is_slow(rate) else 2048
 
 
 @dataclass(frozen=True)
@@ -27,6 +33,7 @@ class Windows:
     size: int
     owners: Indices
     starts: Indices
+    spans: Sequence[Spans | None] = ()  # of each signal, if any has a speed and orders
 
     @classmethod
     def spread(cls, signals: Sequence[Samples], size: int, counts: Sequence[int]) -> "Windows":
@@ -46,6 +53,9 @@ class Windows:
         return cls.spread(
             signals, size, [min(round(n * density), most) for n, most in zip(counts, distinct, strict=True)]
         )
+
+    def with_spans(self, spans: Sequence[Spans | None]) -> "Windows":
+        return replace(self, spans=spans)
 
     def __len__(self) -> int:
         return len(self.starts)

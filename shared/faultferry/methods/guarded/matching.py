@@ -7,10 +7,8 @@ from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 from torch.nn.functional import one_hot
 
-from faultferry.methods.matching_cost import MatchingCost
-
-STARTS = 4
-TRIED_PAIRS = 100  # with more than ten classes a move tries only the nearest, so that the search stays quick
+from faultferry.methods.guarded.matching_cost import MatchingCost
+from faultferry.models.guarded.settings import SETTINGS
 
 
 @dataclass(frozen=True)
@@ -18,14 +16,14 @@ class Matching:
     classes: Tensor  # of each cluster
     gain: float  # how much cheaper it is than calling everything one state
     lead: float  # how much cheaper it is than any found that renames a state or adds a class
-    leads: list[float]  # by class: how much cheaper it is than any found that renames that one
 
 
 def match(cost: MatchingCost, cuts: Tensor) -> Matching:
     """The cheapest matching that a local search finds. Row n of `cuts` groups the clusters into n + 1 branches."""
     starts = _starts(cost, cuts)
     branches = one_hot(cuts).bool().mT.flatten(0, 1).unique(dim=0)
-    found = torch.stack([_descend(cost, branches, start) for start in starts[cost(starts).argsort()[:STARTS]]])
+    tried = SETTINGS.matching_starts if len(cost.source) <= 2 * SETTINGS.few_classes else 1
+    found = torch.stack([_descend(cost, branches, start) for start in starts[cost(starts).argsort()[:tried]]])
     best = found[cost(found).argmin()]
     one_state = torch.arange(len(cost.source))[:, None].expand(-1, len(best))
     moved = _moves(cost, branches, best)
@@ -38,7 +36,6 @@ def match(cost: MatchingCost, cuts: Tensor) -> Matching:
         classes=best,
         gain=float(cost(one_state).min() - cost(best[None])),
         lead=float(behind[renames.any(1) | adds_a_class].min()),
-        leads=torch.where(renames, behind[:, None], torch.inf).amin(0).tolist(),
     )
 
 
@@ -83,4 +80,4 @@ def _swaps(cost: MatchingCost, matching: Tensor) -> Tensor:
 
 
 def _near_classes(cost: MatchingCost, points: Tensor) -> Tensor:
-    return cost.from_source(points).argsort()[:, : max(3, TRIED_PAIRS // len(cost.source))]
+    return cost.from_source(points).argsort()[:, : max(3, SETTINGS.few_classes**2 // len(cost.source))]

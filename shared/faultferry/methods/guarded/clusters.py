@@ -8,10 +8,8 @@ from numpy.typing import NDArray
 from scipy.cluster.hierarchy import linkage
 from torch import Tensor
 
-from faultferry.models.view_space import TINY, ViewSpace, group_means
-
-MOST_LINKED = 600  # Ward's method compares every pair, so beyond this it runs on a sample
-ROUNDS = 3
+from faultferry.models.guarded.settings import SETTINGS
+from faultferry.models.guarded.view_space import TINY, ViewSpace, group_means
 
 
 @dataclass(frozen=True)
@@ -25,18 +23,12 @@ class Clusters:
     def sizes(self) -> Tensor:
         return self.of_window.bincount()
 
-    def typical_windows(self, points: Tensor, count: int) -> list[int]:
-        """The window nearest the middle of each of the tree's main branches."""
-        branches = self.cuts[min(count, len(self.cuts)) - 1].to(points.device)[self.of_window]
-        gaps = (points - group_means(points, branches)[branches]).norm(dim=1)
-        return [int(gaps.masked_fill(branches != branch, torch.inf).argmin()) for branch in branches.unique()]
-
 
 def find_clusters(points: Tensor, space: ViewSpace, classes: int) -> Clusters:
     sample, nearest = _diverse_sample(points)
     count = max(2, min(2 * classes + 4, len(sample) // 3))
     groups = torch.zeros(len(sample), dtype=torch.long, device=points.device)
-    for _ in range(ROUNDS):
+    for _ in range(3):
         # A view counts for more as its clusters prove tighter.
         weights = (space.votes / _spread(sample, groups, space).sum(1)).sqrt()
         weighted = torch.cat([view * weight for view, weight in zip(space.views(sample), weights, strict=True)], 1)
@@ -68,11 +60,11 @@ def _spread(points: Tensor, groups: Tensor, space: ViewSpace) -> Tensor:
 def _diverse_sample(points: Tensor) -> tuple[Tensor, Tensor]:
     """Points drawn to favour those far from the ones so far, so that rare states are kept, and each point's nearest."""
     nearest = torch.arange(len(points), device=points.device)
-    if len(points) <= MOST_LINKED:
+    if len(points) <= SETTINGS.most_linked:
         return points, nearest
     gaps, chosen = torch.full([len(points)], 1e9, device=points.device), nearest[:0]
-    while len(chosen) < MOST_LINKED:
-        drawn = torch.multinomial((gaps.square() + TINY).index_fill(0, chosen, 0), MOST_LINKED // 10)
+    while len(chosen) < SETTINGS.most_linked:
+        drawn = torch.multinomial((gaps.square() + TINY).index_fill(0, chosen, 0), SETTINGS.most_linked // 10)
         gap, which = torch.cdist(points, points[drawn]).min(1)
         nearest = torch.where(gap < gaps, len(chosen) + which, nearest)
         gaps, chosen = torch.minimum(gap, gaps), torch.cat([chosen, drawn])

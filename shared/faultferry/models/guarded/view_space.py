@@ -4,12 +4,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import one_hot
 
-from faultferry.models.front_end import VIEWS
+from faultferry.models.guarded.settings import SETTINGS
+from faultferry.models.guarded.views import VIEWS
 
-NUISANCE_DIRECTIONS = 16
-NUISANCE_LEFT = 0.01  # the share of a view's variance that any one of them may keep
-WINDOWS_A_DIRECTION = 16
-LEAST_RELEVANCE = 0.02  # so that a channel which tells no known class apart can still show a new fault
 TINY = 1e-6
 
 
@@ -23,12 +20,12 @@ def nuisance_of(residuals: Tensor, variance: float) -> Tensor:
     """Columns `N` for which `x - x N N'` damps the directions in which the residuals vary most, against `variance`."""
     # With as many directions as windows, they would spell out the windows themselves.
     distinct = len(residuals.sum(1).unique())
-    rank = min(NUISANCE_DIRECTIONS, residuals.shape[1], distinct // WINDOWS_A_DIRECTION)
+    rank = min(SETTINGS.nuisance_directions, residuals.shape[1], distinct // SETTINGS.windows_a_direction)
     if rank == 0:
-        return residuals.new_zeros(residuals.shape[1], NUISANCE_DIRECTIONS)
+        return residuals.new_zeros(residuals.shape[1], SETTINGS.nuisance_directions)
     _, sizes, directions = torch.svd_lowrank(residuals / (len(residuals) * variance) ** 0.5, rank)
-    damping = 1 - (NUISANCE_LEFT / (NUISANCE_LEFT + sizes.square())).sqrt()
-    return nn.functional.pad(directions * damping.sqrt(), (0, NUISANCE_DIRECTIONS - rank))
+    damping = 1 - (SETTINGS.nuisance_left / (SETTINGS.nuisance_left + sizes.square())).sqrt()
+    return nn.functional.pad(directions * damping.sqrt(), (0, SETTINGS.nuisance_directions - rank))
 
 
 class ViewSpace(nn.Module):
@@ -44,10 +41,10 @@ class ViewSpace(nn.Module):
         self.channels, self.sizes, self.widths = channels, sizes, [channels * size for size in sizes]
         self.register_buffer("mean", torch.zeros(channels, sum(sizes)))
         self.register_buffer("scale", torch.ones(channels, sum(sizes)))
-        self.register_buffer("nuisance", torch.zeros(sum(self.widths), NUISANCE_DIRECTIONS))
+        self.register_buffer("nuisance", torch.zeros(sum(self.widths), SETTINGS.nuisance_directions))
         self.register_buffer("votes", torch.tensor([*VIEWS.values()]) / sum(VIEWS.values()), persistent=False)
 
-    def fit(self, inputs: Tensor, labels: Tensor) -> None:
+    def fit(self, inputs: Tensor, labels: Tensor, channel_weights: Tensor) -> None:
         self.mean = inputs.mean(0)
         deviation = inputs.std(0) + 1e-3 * self.mean.abs() + 1e-12
         standard = (inputs - self.mean) / deviation
@@ -55,7 +52,7 @@ class ViewSpace(nn.Module):
         scales = []
         for explained, total in zip(between.split(self.sizes, 1), standard.var(0).split(self.sizes, 1), strict=True):
             # A channel counts for as much as the classes explain of it, and each view's variance is 1.
-            relevance = explained.mean(1, keepdim=True) + LEAST_RELEVANCE
+            relevance = channel_weights[:, None] * (explained.mean(1, keepdim=True) + SETTINGS.least_relevance)
             scales.append((relevance / (relevance * total).sum().clamp(min=1e-3)).sqrt().expand_as(total))
         self.scale = torch.cat(scales, 1) / deviation
         scaled = self._scaled(inputs)

@@ -1,12 +1,11 @@
-"""The fixed front end of the default network: several views of a window, computed once."""
+"""Several fixed views of a window: its spectra, its shape and its levels."""
 
 import torch
 from torch import Tensor, nn
 
-# Each view's share of the vote. The first two are the fine spectra, which the convolutions also read.
-VIEWS = {"mean": 4, "typical": 3, "coarse": 2, "variation": 2, "shape": 1, "level": 2}
-LONGEST_SEGMENT = 2048
-QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
+from faultferry.models.guarded.settings import SETTINGS
+
+VIEWS = dict(SETTINGS.view_votes)
 
 
 class SpectralViews(nn.Module):
@@ -14,10 +13,10 @@ class SpectralViews(nn.Module):
 
     def __init__(self, window: int) -> None:
         super().__init__()
-        self.fine = min(window // 4, LONGEST_SEGMENT)
+        self.fine = min(window // 4, SETTINGS.longest_segment)
         self.coarse = max(self.fine // 4, 4)
         fine_bins, coarse_bins = self.fine // 2 + 1, self.coarse // 2 + 1
-        self.sizes = [fine_bins, fine_bins, coarse_bins, coarse_bins, 4, 1 + len(QUANTILES)]
+        self.sizes = [fine_bins, fine_bins, coarse_bins, coarse_bins, 4, 1 + len(SETTINGS.level_quantiles)]
 
     def forward(self, windows: Tensor) -> Tensor:
         # Rounding can put the mean of a steady channel beside its value, and that error would be scaled up as signal.
@@ -54,4 +53,4 @@ def _shape(unit: Tensor, deviation: Tensor) -> Tensor:
 
 def _quantiles(windows: Tensor) -> Tensor:
     ordered = windows[..., :: max(1, windows.shape[-1] // 128)].sort().values  # sorting every sample is slow
-    return ordered[..., [round(share * (ordered.shape[-1] - 1)) for share in QUANTILES]]
+    return ordered[..., [round(share * (ordered.shape[-1] - 1)) for share in SETTINGS.level_quantiles]]

@@ -1,0 +1,66 @@
+"""Placing the default network's centres among labelled windows."""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import one_hot
+
+from faultferry.models.guarded.amplitudes import KERNELS
+from faultferry.models.guarded.network import SpectralCnn, SpectralFeatures
+from faultferry.models.guarded.settings import SETTINGS
+from faultferry.models.guarded.view_space import TINY, group_means, nuisance_of
+
+
+@torch.no_grad()
+def place_source(network: SpectralCnn, inputs: Tensor, labels: Tensor) -> None:
+    features, classifier = network.features, network.classifier
+    space, source = features.space, features.source
+    space.fit(inputs[..., : features.widths[0]], labels, features.channel_weights)
+    windows = features.describe(inputs)
+    points = windows.points
+    source.points[:] = group_means(points, labels)
+    source.spreads[:] = space.channel_sizes_of(points - source.points[labels]).mean(0) + TINY
+    source.fit_limits(space, points, labels, torch.full_like(source.points[:, 0], SETTINGS.source_margin))
+    if features.levels:
+        features.levels.fit(windows.shares * (features.channel_weights == 1)[:, None], labels)
+        centres = group_means(features.levels(windows.shares).flatten(1), labels)
+        classifier.level_centres = centres.unflatten(1, (KERNELS, -1)).transpose(0, 1).contiguous()
+    if features.orders:
+        lines, labels = windows.lines[windows.has_lines], labels[windows.has_lines]
+        shown = one_hot(features.orders(lines).argmax(1), classifier.widths[2]).float()
+        classifier.part_chances = _part_chances(group_means(shown, labels, len(source.points)))
+
+
+def _part_chances(shares: Tensor) -> Tensor:
+    """`shares` tells for each class how often it showed no impacts, and how often each part's."""
+    # A specimen may show no lines, so impacts that no class has shown go to the classes that showed none.
+    unclaimed = (shares[:, :1] > 0.5) & (shares.amax(0) < 0.2)
+    return torch.where(unclaimed, 0.2, shares).square() + 1e-4  # so that what a class seldom shows counts for little
+
+
+@torch.no_grad()
+def place_asset(features: SpectralFeatures, points: Tensor, labels: Tensor, healthy: int) -> None:
+    """A class that is absent moves by the shift that the present ones share, and is held less exactly."""
+    space, source, asset = features.space, features.source, features.asset
+    present = labels.bincount(minlength=len(source.points)) > 0
+    means = group_means(points, labels, len(present))
+    residuals = points - means[labels]
+    variances = 2 * space.sizes_of(residuals).mean(0) + TINY
+    asset.nuisance[:] = torch.cat(list(map(nuisance_of, space.views(residuals), variances.tolist())))
+
+    def sizes_of(differences: Tensor) -> Tensor:
+        return space.channel_sizes_of(asset.measured(space, differences))
+
+    shifts = (means - source.points)[present]
+    shift = shifts.mean(0, keepdim=True)
+    freedom = len(points) - len(shifts) + SETTINGS.prior_windows
+    spread = (sizes_of(residuals).sum(0) + SETTINGS.prior_windows * source.spreads[0]) / freedom
+    stray = sizes_of(shifts - shift).sum(0) / max(len(shifts) - 1, 1) + SETTINGS.shift_doubt * sizes_of(shift)
+    asset.points[:] = torch.where(present[:, None], means, source.points + shift)
+    asset.spreads[:] = spread + ~present[:, None, None] * stray
+    asset.seen[:] = present
+    margins = torch.full_like(asset.seen, SETTINGS.fault_margin)
+    if healthy >= 0:
+        # The source's faults tell how small a change can matter on such a machine.
+        apart = space.oddness(source.points - source.points[healthy], spread[0]).amax(1)
+        margins[healthy] = (SETTINGS.margin_share * apart.sort().values[1]).clamp(max=SETTINGS.healthy_margin)
+    asset.fit_limits(space, points, labels, margins)
