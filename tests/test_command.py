@@ -29,7 +29,7 @@ def test_train_adapt_predict_and_inspect(folders, tmp_path):
     assert all(f"/{row['label']}/" in row["recording"] for row in rows)
     described = [json.loads(run(app, "inspect", path, "--json").stdout) for path in (source, adapted)]
     assert described[1]["manifest"]["parent"] == described[0]["digest"]
-    assert "classifier.weight" in run(app, "inspect", adapted).stdout
+    assert "classifier.level_centres" in run(app, "inspect", adapted).stdout
     assert "voltage, current" in run(app, "inspect", folders / "lab", "--rate", 500).stdout
 
 

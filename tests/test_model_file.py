@@ -53,7 +53,7 @@ def test_signing_keeps_the_digest_and_binds_one_key(model):
     assert not model.to_file().is_signed_by(KEY.public_key())
 
 
-@given(place=st.integers(0, 1500) | st.integers(-100_000, -1), bit=st.integers(0, 7))
+@given(place=st.integers(0, 1500) | st.integers(-20_000, -1), bit=st.integers(0, 7))
 def test_no_changed_bit_gives_another_model_that_passes(model, place, bit):
     content = bytearray(model.to_file().signed(KEY).to_bytes())
     content[place % len(content)] ^= 1 << bit

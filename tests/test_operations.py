@@ -147,7 +147,7 @@ def test_no_secret_is_in_a_log_an_error_or_a_jobs_arguments(tmp_path, postgres, 
         ok(owner.post("/v1/datasets", json={"name": "rig"}))
         upload_some(owner, "datasets/rig", "lab")
         job_when(owner, ok(owner.post("/v1/jobs", json={"dataset": "rig"}))["id"], "succeeded", seconds=120)
-        ok(owner.post("/v1/models/rig/versions/1/publish"))
+        ok(owner.post("/v1/models/rig/versions/1/publish", json={"override": "test data"}))
         invitation = ok(owner.post("/v1/partners", json={"name": "plant", "models": ["rig"]}))["invitation"]
         ok(operator.post("/v1/sources", json={"name": "maker", "invitation": invitation}))
         ok(operator.post("/v1/models/pull", json={"source": "maker", "name": "rig"}))

@@ -90,9 +90,7 @@ def _as_folder(path: Path | None, stack: ExitStack) -> Path | None:
 def _own_data(source: Path, target: Path, reading: ReadOptions) -> DemoData:
     description = f"Data: {source} at the source site, {target} at the target site."
     target_files = find_files(target)
-    return DemoData(
-        description, "the same recordings", find_files(source), target_files, target_files, reading, reading
-    )
+    return DemoData(description, "the same recordings", find_files(source), target_files, target_files, reading)
 
 
 def _simulated_data(folder: Path, seed: int) -> DemoData:
@@ -106,4 +104,4 @@ def _simulated_data(folder: Path, seed: int) -> DemoData:
         simulator.save(simulator.simulate(condition, states, seed=3 * seed + number, with_speed=True), folder / part)
         parts.append(find_files(folder / part, part))
     lab, field, later = parts
-    return DemoData(description, "new simulated recordings", lab, field, later, *map(reading_of, (OWNERS, OPERATORS)))
+    return DemoData(description, "new simulated recordings", lab, field, later, *map(reading_of, (OPERATORS, OWNERS)))

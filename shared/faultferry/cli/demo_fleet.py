@@ -43,9 +43,12 @@ def add_simulated_fleet(
         recordings = simulator.simulate(condition, states, seed=int(rng.integers(2**32)), with_speed=True)
         for age, recording in enumerate(recordings, WEEK):
             recording.name = _name_at(now - age * SHIFT)
-        simulator.save([recording.with_label("earlier") for recording in recordings], folder / name)
+        known = 0 if part == ONLY_EVER_HEALTHY else len(simulator.STATES)
+        simulator.save(recordings[:known], folder / name / "known")
+        simulator.save([recording.with_label("earlier") for recording in recordings[known:]], folder / name)
+        anchors = find_files(folder / name / "known", "known") if known else []
         operator.create_asset(name, model, tags=[TAG])
-        operator.upload(name, find_files(folder / name / "earlier", "earlier"), reading_of(condition))
+        operator.upload(name, find_files(folder / name / "earlier", "earlier"), reading_of(condition), anchors=anchors)
     operator.wait_for_batch(operator.adapt_many(BatchRequest(assets=list(names.values()))).id)
     for part, name in names.items():
         for shift, recording in enumerate(_week_of(HISTORIES[part], condition, int(rng.integers(2**32))), 1):

@@ -22,8 +22,8 @@ class DemoData:
     source: list[RecordingFile]
     target: list[RecordingFile]
     test: list[RecordingFile]
-    source_reading: ReadOptions
-    reading: ReadOptions  # of the target's recordings
+    reading: ReadOptions
+    source_reading: ReadOptions | None = None  # where the source is another machine
 
 
 def tell_story(
@@ -35,7 +35,7 @@ def tell_story(
 
     print(f"\nSource site, {owner.url}")
     owner.create_dataset(name)
-    _say(owner.upload(name, data.source, data.source_reading))
+    _say(owner.upload(name, data.source, data.source_reading or data.reading))
     with progress_bar("Training") as progress:
         version = owner.wait(
             owner.train(source_schemas.TrainingRequest(dataset=name, **options.model_dump())).id, progress
@@ -56,11 +56,19 @@ def tell_story(
     request = target_schemas.AdaptationRequest(asset=name, seed=options.seed, device=options.device)
     with progress_bar("Adapting") as progress:
         number = operator.wait(operator.adapt(request).id, progress)
-    _say(operator.asset_model(name, number))
+    _say(adapted := operator.asset_model(name, number))
+    models = {"before adapting": 1, "after adapting ": number}
+    if adapted.to_label and data.test != data.target:  # labels that were given would flatter the score
+        print(f"\nThe operator finds out the class of those {len(adapted.to_label)} recordings, and adapts again.")
+        classes = {file.name: file.label for file in data.target}
+        for suggestion in adapted.to_label:
+            operator.label(name, suggestion.recording_id, classes[suggestion.name])
+        models["with the labels"] = operator.wait(operator.adapt(request).id)
+        _say(operator.asset_model(name, models["with the labels"]))
 
     print(f"\nWhat crossed between the sites: one file of {pulled.size:,} bytes, and no recording.")
     print(f"Diagnoses of {data.test_description}, whose labels the target site never saw:")
-    for moment, model in {"before adapting": 1, "after adapting ": number}.items():
+    for moment, model in models.items():
         print(f"  {moment}  {_score(_diagnose_windows(operator, name, model, data), pulled)}")
     return name
 

@@ -60,7 +60,10 @@ def diagnose(network: Network, manifest: Manifest, names: Sequence[str], windows
     counted = alarming | (total(alarming.int()) == 0)[owners]
     distances = torch.cat([*map(network.severity, inputs.split(ROWS_AT_ONCE), usual.split(ROWS_AT_ONCE))]) * counted
     worst = torch.tensor([first + int(distances[first:last].argmax()) for first, last in pairwise(edges)])
-    severities = _severities(total(distances) / total(counted.int()), pooled, usual[worst], flagged)
+    severities = total(distances) / total(counted.int())
+    # It is over 1 exactly where a recording is not cleared, so a known fault that lies close to healthy counts too.
+    cleared = (pooled.argmax(1) == usual[worst]) & ~flagged
+    severities = torch.where(cleared, severities.clamp(max=1), severities.clamp(min=1.01))
     evidence = [
         sorted(found, key=lambda each: -each.strength)[:MOST_EVIDENCE]
         for rows in worst.split(ROWS_AT_ONCE)
@@ -92,11 +95,3 @@ def diagnose(network: Network, manifest: Manifest, names: Sequence[str], windows
         )
         for n, (name, confidence, label, flag, severity) in enumerate(results)
     ]
-
-
-def _severities(distances: Tensor, probabilities: Tensor, usual: Tensor, unfamiliar: Tensor) -> Tensor:
-    """Over 1 exactly where a recording is not cleared, so a known fault that lies close to healthy counts too."""
-    own = probabilities.gather(1, usual[:, None])[:, 0]
-    rival = probabilities.scatter(1, usual[:, None], 0).amax(1)
-    severities = distances.maximum(2 * rival / (rival + own))
-    return torch.where(unfamiliar | (rival > own), severities.clamp(min=1.01), severities.clamp(max=1))

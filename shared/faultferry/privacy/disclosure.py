@@ -15,7 +15,7 @@ TENSORS = {
     "features.source.points": "Each class's average spectrum and level: what each fault looks like on your machine.",
     "features.source.spreads": "How far windows usually lie from their class's average.",
     "features.source.limits": "How far the odder windows of each class lie from its average.",
-    "front_end.levels.thresholds": "Sixteen quantiles of each channel's values, and of its steps.",
+    "front_end.levels.thresholds": "How each channel's values and steps are distributed, as sixteen means.",
     "features.levels.*": "Which levels tell the classes apart. With little data, these follow single windows.",
     "classifier.level_centres": "How far apart the classes lie by their levels.",
     "features.orders.*": "Nothing. These are the same in every source model.",

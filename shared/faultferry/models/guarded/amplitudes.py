@@ -22,11 +22,9 @@ class LevelShares(nn.Module):
         self.register_buffer("thresholds", torch.zeros(channels, KERNELS, SETTINGS.thresholds))
 
     def fit(self, windows: Tensor) -> None:
-        """The thresholds divide the source's outputs evenly, whatever their unit and distribution."""
+        """The thresholds divide the source's outputs evenly. Each is the mean of a share of them, and so no sample."""
         ordered = _convolved(windows).permute(1, 2, 0, 3).flatten(2).sort().values
-        self.thresholds[:] = ordered[
-            ..., ((torch.arange(SETTINGS.thresholds) + 0.5) * ordered.shape[-1]).long() // SETTINGS.thresholds
-        ]
+        self.thresholds[:] = nn.functional.adaptive_avg_pool1d(ordered.double(), SETTINGS.thresholds)
 
     def forward(self, windows: Tensor) -> Tensor:
         outputs = _convolved(windows)

@@ -99,13 +99,13 @@ class OrderConvolution(nn.Module):
 
     def __init__(self, channels: int, parts: int) -> None:
         super().__init__()
-        comb = torch.tensor(SETTINGS.harmonic_weights).repeat(len(SETTINGS.envelope_bands))
-        self.kernel = nn.Parameter((comb / comb.sum())[None, None])
+        # As logarithms that are normalised, so that tuning can favour a band or a harmonic but cannot move the limit.
+        self.weight = nn.Parameter(torch.tensor(SETTINGS.harmonic_weights).repeat(len(SETTINGS.envelope_bands)).log())
         self.register_buffer("floor", torch.zeros(channels, parts))
 
     def excess(self, lines: Tensor) -> Tensor:
         """Shaped (windows, channels, parts), and over 0 where a part's impacts stand out."""
-        heights = nn.functional.conv1d(lines.flatten(0, 1)[:, None], self.kernel, stride=LINES)
+        heights = nn.functional.conv1d(lines.flatten(0, 1)[:, None], self.weight.softmax(0)[None, None], stride=LINES)
         return heights.view(-1, *self.floor.shape) - SETTINGS.line_limit - self.floor
 
     @torch.no_grad()
