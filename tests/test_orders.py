@@ -70,6 +70,7 @@ def test_the_file_holds_the_parts_names_and_nothing_else_of_them(model):
     [
         ({}, "12 of 12 recordings have no speed"),
         ({"speed": 1800}, "orders of: BPFI, BPFO, BSF"),
+        ({"speed": 90_000, "orders": OWNERS.orders}, "too few samples a turn"),
         ({"speed": 100, "orders": OWNERS.orders}, "too few turns"),
     ],
 )

@@ -28,12 +28,14 @@ class Spans:
     def of(
         cls, recording: Recording, channels: Sequence[str], units: Mapping[str, str], parts: Sequence[str]
     ) -> "Spans | None":
-        """None if the recording has no speed, no order of these parts, or too few turns."""
+        """None if the recording has no speed, no order of these parts, too few turns or too low a rate."""
         given = {key(part): order for part, order in recording.orders.items()}
         orders = np.array([given.get(key(part), 0) for part in parts], np.float32)
         if recording.speed is None or not orders.any():
             return None
         steps = np.broadcast_to(np.float32(rpm_of(recording) / 60 / recording.rate), len(recording))
+        if orders[orders > 0].min() * steps.mean() > 1 / 8:  # an envelope could not hold two harmonics
+            return None
         return cls(match_channels(recording, channels, units), steps, orders)._if_enough()
 
     @cached_property

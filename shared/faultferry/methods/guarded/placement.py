@@ -5,7 +5,8 @@ from torch import Tensor
 from torch.nn.functional import one_hot
 
 from faultferry.models.guarded.amplitudes import KERNELS
-from faultferry.models.guarded.network import SpectralCnn, SpectralFeatures
+from faultferry.models.guarded.features import SpectralFeatures
+from faultferry.models.guarded.network import SpectralCnn
 from faultferry.models.guarded.settings import SETTINGS
 from faultferry.models.guarded.view_space import TINY, group_means, nuisance_of
 

@@ -5,7 +5,8 @@ import math
 import torch
 from torch import Tensor, nn
 
-from faultferry.models.guarded.network import Descriptors, SpectralCnn
+from faultferry.models.guarded.features import Descriptors
+from faultferry.models.guarded.network import SpectralCnn
 
 
 class Format1Cnn(SpectralCnn):

@@ -34,6 +34,7 @@ def order_lines(spans: Tensor, steps: Tensor, orders: Tensor) -> Tensor:
     best = (lines.mean(4) @ weights).argmax(3, keepdim=True)
     lines = lines.flatten(4).gather(3, best[..., None].expand(-1, -1, -1, -1, LINES))[:, :, :, 0]
     known = (orders > 0) & (turns >= 0.9 * LEAST_TURNS)  # a span is a little shorter than its share of the recording
+    known = known & (bins[:, :, -1, 1] < heights.shape[-1])  # the rate must hold two harmonics
     return torch.where(known[:, None, :, None], lines, UNKNOWN).flatten(2)
 
 
