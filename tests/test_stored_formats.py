@@ -44,6 +44,11 @@ def test_model_files_diagnose_as_they_did(stored):
     for name, diagnosis in expected["diagnoses"].items():
         (found,) = ff.load(stored / f"{name}.safetensors").predict(jam_in(stored))
         assert found.model_dump(include=set(diagnosis)) == pytest.approx(diagnosis, abs=1e-3)
+    if bearing := expected.get("bearing"):  # format 1 read no orders
+        recording = ff.Recording(np.load(stored / "bearing.npy"), **bearing["recording"])
+        (found,) = ff.load(stored / "bearing.safetensors").predict(recording)
+        assert found.model_dump(include=set(bearing["diagnosis"])) == pytest.approx(bearing["diagnosis"], abs=1e-3)
+    assert ff.load(stored / "published.safetensors").digest == ModelFile.read(stored / "published.safetensors").digest
     key = Ed25519PublicKey.from_public_bytes(bytes.fromhex(expected["target"]["sources"]["items"][0]["public_key"]))
     assert ModelFile.read(stored / "published.safetensors").is_signed_by(key)
 
