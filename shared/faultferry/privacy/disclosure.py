@@ -16,6 +16,7 @@ TENSORS = {
     "features.source.spreads": "How far windows usually lie from their class's average.",
     "features.source.limits": "How far the odder windows of each class lie from its average.",
     "front_end.levels.thresholds": "How each channel's values and steps are distributed, as sixteen means.",
+    "features.giveaways": "Which channels training warned of.",
     "features.levels.*": "Which levels tell the classes apart. With little data, these follow single windows.",
     "classifier.level_centres": "How far apart the classes lie by their levels.",
     "features.orders.*": "Nothing. These are the same in every source model.",

@@ -15,14 +15,14 @@ from faultferry.models.guarded.view_space import TINY, group_means, nuisance_of
 def place_source(network: SpectralCnn, inputs: Tensor, labels: Tensor) -> None:
     features, classifier = network.features, network.classifier
     space, source = features.space, features.source
-    space.fit(inputs[..., : features.widths[0]], labels, features.channel_weights)
+    space.fit(inputs[..., : features.widths[0]], labels, SETTINGS.giveaway_weight**features.giveaways)
     windows = features.describe(inputs)
     points = windows.points
     source.points[:] = group_means(points, labels)
     source.spreads[:] = space.channel_sizes_of(points - source.points[labels]).mean(0) + TINY
     source.fit_limits(space, points, labels, torch.full_like(source.points[:, 0], SETTINGS.source_margin))
     if features.levels:
-        features.levels.fit(windows.shares * (features.channel_weights == 1)[:, None], labels)
+        features.levels.fit(windows.shares * (1 - features.giveaways)[:, None], labels)
         centres = group_means(features.levels(windows.shares).flatten(1), labels)
         classifier.level_centres = centres.unflatten(1, (KERNELS, -1)).transpose(0, 1).contiguous()
     if features.orders:
@@ -65,3 +65,5 @@ def place_asset(features: SpectralFeatures, points: Tensor, labels: Tensor, heal
         apart = space.oddness(source.points - source.points[healthy], spread[0]).amax(1)
         margins[healthy] = (SETTINGS.margin_share * apart.sort().values[1]).clamp(max=SETTINGS.healthy_margin)
     asset.fit_limits(space, points, labels, margins)
+    if healthy >= 0:  # such a channel drifts with the day
+        asset.limits[healthy] += SETTINGS.healthy_margin * features.giveaways

@@ -33,7 +33,7 @@ class SpectralFeatures(nn.Module):
     """The features are the centres' evidence for each class, the projected levels, and the chance of each part."""
 
     vote: Tensor  # of the asset's centres, beside the source's 1. It is 0 before adapting.
-    channel_weights: Tensor  # used only in training
+    giveaways: Tensor  # by channel: 1 if it may tell the sensor or the day, and not the fault
     reliability: Tensor  # the chance that the adaptation named the states rightly
 
     def __init__(self, channels: int, front_end: FrontEnd, classes: int) -> None:
@@ -44,7 +44,7 @@ class SpectralFeatures(nn.Module):
         self.asset = AssetCentres(classes, self.space)
         self.levels = LevelProjection(channels, classes) if shares else None
         self.orders = OrderConvolution(channels, lines // LINES) if lines else None
-        self.register_buffer("channel_weights", torch.ones(channels), persistent=False)
+        self.register_buffer("giveaways", torch.zeros(channels))
         self.register_buffer("reliability", torch.ones(1))
         self.register_buffer("vote", torch.zeros(1))
 

@@ -20,6 +20,7 @@ class Format1Cnn(SpectralCnn):
             nn.Flatten(),
             nn.Linear(8 * math.ceil(bins / 16), 16, bias=False),
         ).requires_grad_(False)
+        self.features.register_buffer("giveaways", torch.zeros(channels), persistent=False)
         self.classifier.register_buffer("weight", torch.zeros(classes, 16))
 
     def classify(self, windows: Descriptors, evidence: Tensor | None = None) -> Tensor:

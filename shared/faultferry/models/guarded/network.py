@@ -31,7 +31,7 @@ class SpectralCnn(Network):
 
     def calibrate(self, windows: Windows, giveaways: Tensor) -> None:
         super().calibrate(windows, giveaways)
-        self.features.channel_weights = torch.where(giveaways & ~giveaways.all(), SETTINGS.giveaway_weight, 1)
+        self.features.giveaways[:] = giveaways & ~giveaways.all()
         if self.front_end.levels:
             some = windows.only(windows.evenly(64)).batches()
             self.front_end.levels.fit(torch.cat([*map(torch.from_numpy, some)]))
