@@ -119,7 +119,8 @@ def test_the_other_architectures_agree_too(architecture, lab, later, monkeypatch
 
 
 @pytest.mark.parametrize("wander", [0, 0.5], ids=["steady", "speed channel"])
-def test_it_reads_orders_as_the_product_does(with_orders, wander):
+def test_it_reads_orders_as_the_product_does(with_orders, wander, monkeypatch):
+    monkeypatch.setattr(exporting, "_blank_graph", graph.trace)
     runs, window = OTHER.runs(STATES * 2, seed=1, seconds=0.8, wander=wander), with_orders.manifest.window
     conformed = np.stack([signal[:window].T for signal in with_orders.manifest.layout.conform(runs)])
     inputs = {

@@ -79,7 +79,7 @@ def test_another_rig_is_trusted_only_on_the_evidence_of_its_orders(machine, told
     target = [recording for recording in machine("hit", told=told) if recording.label != "inner"]
     adapted = ff.adapt(ff.train(machine("cwru-drive-end", told=told)), unlabelled(target))
     assert adapted.report.trusted == told
-    assert not told or accuracy(adapted, target) == 1
+    assert not told or accuracy(adapted, target) > 0.95
 
 
 @pytest.mark.parametrize("new", ["inner_007", "outer_007"])

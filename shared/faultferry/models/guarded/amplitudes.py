@@ -28,8 +28,9 @@ class LevelShares(nn.Module):
 
     def forward(self, windows: Tensor) -> Tensor:
         outputs = _convolved(windows)
-        shares = [(outputs - level[..., None]).sign_().mean(-1) for level in self.thresholds.unbind(2)]
-        return torch.stack(shares, -1).flatten(2) / 2
+        # A few thresholds at a time, which keeps the comparisons in the cache.
+        shares = [(outputs[..., None, :] - some[..., None]).sign_().mean(-1) for some in self.thresholds.chunk(4, 2)]
+        return torch.cat(shares, -1).flatten(2) / 2
 
 
 def _convolved(windows: Tensor) -> Tensor:
