@@ -1,18 +1,20 @@
 """Time the default method beside `sfuda`, its diagnoses, and its growth with the data.
 
-    python benchmarks/speed.py
+    python benchmarks/speed.py ratios
+    python benchmarks/speed.py growth
 
 The signals are made up, and have the sizes of the FLEA and CWRU suites. Nothing here measures accuracy.
 """
 
 import resource
+import sys
 import time
 
 import numpy as np
 
 import faultferry as ff
 
-SIZES = {"4 channels of 256, 4 classes": (4, 256, 4, 100), "1 channel of 2,048, 10 classes": (1, 2048, 10, 12_000)}
+FLEA, CWRU = (4, 256, 4, 100), (1, 2048, 10, 12_000)  # channels, window, classes and rate
 ORDERS = {"outer": 3.585, "inner": 5.415, "ball": 4.714}
 
 
@@ -45,10 +47,9 @@ def timed(function, *arguments, **options):
     return result, time.perf_counter() - start
 
 
-def main():
+def ratios():
     cases = {"bearings with orders": (bearings(102, 12_000, labelled=True), bearings(51, 12_000, labelled=False))}
-    for title, size in SIZES.items():
-        cases[title] = snapshots(600, *size, labelled=True), snapshots(300, *size, labelled=False, gain=1.5)
+    cases["4 channels of 256"] = snapshots(600, *FLEA, labelled=True), snapshots(300, *FLEA, labelled=False, gain=1.5)
     for title, (source, target) in cases.items():
         ff.adapt(ff.train(source), target)  # torch's first calls are slow
         seconds = {}
@@ -60,6 +61,10 @@ def main():
         for job, slow, quick in zip(("train", "adapt"), *seconds.values(), strict=True):
             print(f"{title}, {job}: sfuda {slow:.1f} s, guarded {quick:.2f} s, {slow / quick:.0f} times", flush=True)
 
+
+def growth():
+    model = ff.train(snapshots(600, *CWRU, labelled=True))
+    adapted = ff.adapt(model, snapshots(300, *CWRU, labelled=False, gain=1.5))
     with_orders = ff.train(bearings(12, 25_600, labelled=True))
     for count, seconds in ((1, 120), (120, 1)):
         speed = 120 / timed(with_orders.predict, bearings(count, 25_600, labelled=False, seconds=seconds))[1]
@@ -75,14 +80,14 @@ def main():
     print(f"adapt with 64 classes: {times[1]:.2f} s, {times[1] / times[0]:.1f} times as long as with 10")
 
     for count in (10_000, 100_000):
-        many = snapshots(count, *size, labelled=False, gain=1.5)
+        many = snapshots(count, *CWRU, labelled=False, gain=1.5)
         _, adapting = timed(ff.adapt, model, many)
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
         print(f"adapt on {count:,} windows: {adapting:.1f} s, with a peak of {peak:.2f} GB for the whole process")
-    joined = ff.Recording(np.concatenate([recording.samples for recording in many[:20_000]]), size[-1])
+    joined = ff.Recording(np.concatenate([recording.samples for recording in many[:20_000]]), CWRU[-1])
     for title, recordings in {"one long recording": [joined], "recordings of one window": many[:20_000]}.items():
         print(f"diagnose {title}: {20_000 / timed(adapted.predict, recordings)[1]:,.0f} windows a second")
 
 
 if __name__ == "__main__":
-    main()
+    {"ratios": ratios, "growth": growth}[sys.argv[1]]()
