@@ -1,8 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# With a thread each, since torch's threads spin while they wait for a core. Many tests wait for a site, so three
-# processes keep two cores busy.
-PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadfile
+# With a thread each, since torch's threads spin while they wait for a core.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 .PHONY: setup demo test test-cluster check format
 
