@@ -6,7 +6,7 @@ from sklearn.metrics import roc_auc_score
 
 import faultferry as ff
 from faultferry.privacy.membership import area_under_curve, true_positives
-from faultferry.privacy.units import overlaps
+from faultferry.recordings.overlaps import overlaps
 
 
 def noise(windows, size=256, channels=2):
@@ -54,7 +54,7 @@ def test_overlapping_cuts_do_not_hide_the_leak():
 def test_a_signal_that_starts_inside_another_is_found(start, length, channels):
     whole, other = np.random.default_rng(start).normal(size=(2, 600, channels)).astype(np.float32)
     found = set(overlaps([whole[:300], other, whole[start : start + length], whole[560:]]))
-    assert found - {(2, 0)} == {(0, 2)}
+    assert found - {(2, 0, 0)} == {(0, 2, start)}
 
 
 @given(st.lists(st.integers(0, 9), min_size=1, max_size=30), st.lists(st.integers(0, 9), min_size=1, max_size=30))

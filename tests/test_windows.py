@@ -60,3 +60,18 @@ def test_the_default_window_is_a_cycle_near_the_usual_length_or_suits_the_rate(r
     recordings = [ff.Recording(stroke + 0.05 * rng.normal(size=len(stroke)), rate, label=label) for label in "ab"]
     assert TrainingSet.of(recordings, TrainOptions()).layout.window == window
     assert TrainingSet.of(recordings, TrainOptions(epsilon=3)).layout.window in (256, 2048, 8192)
+
+
+@given(st.lists(st.integers(200, 900), min_size=1, max_size=3), st.integers(1, 24), st.randoms(use_true_random=False))
+def test_clips_that_overlap_are_held_out_together(lengths, hop, random):
+    clips = [
+        ff.Recording(signal[start : start + 40], 1, label=label)
+        for label, first in (("a", 0), ("b", 10_000))
+        for signal in numbered(lengths, first)
+        for start in range(0, len(signal) - 39, hop)
+    ]
+    random.shuffle(clips)
+    kept, held, split = TrainingSet.of(clips, TrainOptions(window=WINDOW)).hold_out(random.randrange(99))
+    for label in "ab":
+        assert split[label] == ("time" if len(lengths) == 1 else "recording")
+        assert not np.isin(np.concatenate(held.signals[label]), np.concatenate(kept.signals[label])).any()

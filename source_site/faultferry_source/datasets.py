@@ -1,14 +1,18 @@
 """Datasets of labelled recordings. Samples go in, and no route gives them back."""
 
+from collections.abc import Sequence
 from typing import Annotated
 
 from fastapi import APIRouter, Form
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from faultferry.methods.training_layout import usual_channels
 from faultferry.options import MIN_WINDOW
 from faultferry.recordings.layout import Layout
 from faultferry.recordings.names import key
+from faultferry.recordings.recording import Recording
+from faultferry.recordings.rotation import Speed
 from faultferry.service import schemas, source_schemas
 from faultferry.service.database import insert_new, lock_for_writing, one
 from faultferry.service.dependencies import Audit, Paging, PathNumber, ThisSite, Transaction
@@ -16,6 +20,8 @@ from faultferry.service.recordings import Shelf, delete_owner, with_usual
 from faultferry.service.tables import RecordingRow
 from faultferry.service.uploads import LabelledFiles
 from faultferry_source.tables import DatasetRow
+
+COMPARED = 100  # of the stored recordings, whose usual channels an upload must have
 
 router = APIRouter(prefix="/datasets", tags=["datasets"])
 
@@ -60,10 +66,10 @@ def upload_recordings(
     shelf = Shelf(site, session, find_dataset(session, name))
     usual_speed = form.speed or shelf.owner.speed
     uploaded = form.read_labelled(usual_speed)
-    first = session.scalar(shelf.query.limit(1)) or uploaded[0]
-    speed = first.speed or usual_speed
-    signals = tuple(each for each in first.channels if not (isinstance(speed, str) and key(each) == key(speed)))
     used = with_usual(uploaded, usual_speed, shelf.owner.orders, form.notes)
+    known: Sequence[RecordingRow | Recording] = session.scalars(shelf.query.limit(COMPARED)).all() or used
+    of_each = [_signal_channels(each.channels, each.speed or usual_speed) for each in known]
+    first = known[of_each.index(signals := usual_channels(of_each))]
     Layout(signals, min(recording.rate for recording in used), MIN_WINDOW, first.units).conform(used)
     upload = shelf.store(uploaded, form.notes)
     shelf.remember(form)
@@ -87,6 +93,10 @@ def remove_recording(
     removed = Shelf(site, session, find_dataset(session, name)).remove(recording_id)
     audit.add("deleted", f"recording {recording_id} of dataset {name}")
     return removed
+
+
+def _signal_channels(channels: Sequence[str], speed: Speed | None) -> tuple[str, ...]:
+    return tuple(each for each in channels if not (isinstance(speed, str) and key(each) == key(speed)))
 
 
 def _describe(session: Session, dataset: DatasetRow) -> source_schemas.Dataset:

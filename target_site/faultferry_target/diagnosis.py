@@ -18,7 +18,7 @@ from faultferry.recordings.recording import Recording
 from faultferry.service import schemas, target_schemas
 from faultferry.service.dependencies import ThisSite, Transaction
 from faultferry.service.metrics import count_diagnoses
-from faultferry.service.recordings import Shelf, digest_of, with_usual
+from faultferry.service.recordings import Shelf, with_usual
 from faultferry.service.site import Site
 from faultferry.service.uploads import FilesForm
 from faultferry_target.activation import is_plainly_healthy
@@ -99,7 +99,7 @@ def _diagnose(
         rows = [
             diagnosis.model_dump(exclude={"state"})
             | {"asset_id": chosen.asset_id, "model": chosen.number, "healthy": cleared}
-            | {"recorded_at": recording.recorded_at, "samples_hash": digest_of(recording)}
+            | {"recorded_at": recording.recorded_at, "samples_hash": recording.digest}
             for recording, diagnosis, cleared in zip(recordings, diagnoses, healthy, strict=True)
         ]
         uncleared = [recording for recording, cleared in zip(recordings, healthy, strict=True) if not cleared]

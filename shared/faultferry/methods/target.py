@@ -16,6 +16,7 @@ from faultferry.models.network import Network, in_batches
 from faultferry.models.ranges import describe_problems
 from faultferry.models.results import Report
 from faultferry.progress import Progress
+from faultferry.recordings.overlaps import in_fixed_order
 from faultferry.recordings.recording import Recording
 from faultferry.recordings.spans import rpm_of
 from faultferry.recordings.windows import Windows
@@ -36,6 +37,7 @@ def adapt_network(
 ) -> tuple[Network, Report]:
     if not recordings:
         raise RecordingError("There are no recordings to adapt on. Give at least one.")
+    recordings = in_fixed_order(recordings)
     anchors = torch.tensor(anchor_classes(recordings, manifest))
     windows = _choose_windows(recordings, manifest, anchors)
     network = copy.deepcopy(source)

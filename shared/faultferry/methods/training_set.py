@@ -12,16 +12,15 @@ import numpy as np
 from faultferry.errors import RecordingError, map_all
 from faultferry.methods.default_window import default_window
 from faultferry.methods.giveaways import find_giveaways
+from faultferry.methods.training_layout import channels_to_learn_from, first_stated_units, rate_to_learn_at
 from faultferry.models.manifest import MAX_CLASSES
 from faultferry.models.results import Split
 from faultferry.options import TrainOptions
-from faultferry.recordings.channels import find_channels, signal_channels
 from faultferry.recordings.layout import Layout
 from faultferry.recordings.names import key
-from faultferry.recordings.notes import listed, tell
-from faultferry.recordings.recording import Recording, Samples, missing_label, numbered_channels
+from faultferry.recordings.overlaps import Place, in_fixed_order, places_of
+from faultferry.recordings.recording import Recording, Samples, missing_label
 from faultferry.recordings.rotation import MAX_PARTS
-from faultferry.recordings.signals import never_changes
 from faultferry.recordings.spans import Spans
 from faultferry.recordings.windows import Indices, Windows
 
@@ -44,7 +43,10 @@ class TrainingSet:
 
     @classmethod
     def of(cls, recordings: Sequence[Recording], options: TrainOptions) -> "TrainingSet":
-        labels = _one_spelling(map_all(required_label, recordings))
+        map_all(required_label, recordings)
+        # With an epsilon, nothing but noisy statistics may depend on the samples, so neither order nor window does.
+        recordings = recordings if options.epsilon else in_fixed_order(recordings)
+        labels = _one_spelling([*map(required_label, recordings)])
         classes = sorted(set(labels))
         if not 2 <= len(classes) <= MAX_CLASSES:
             raise RecordingError(
@@ -52,11 +54,9 @@ class TrainingSet:
                 + (f' ("{labels[0]}", as in {recordings[0].name})' if len(classes) == 1 else "")
                 + ". Give a <label>/ folder for healthy running and one for each fault."
             )
-        rate = min(recording.rate for recording in recordings)
-        channels = _channels_to_learn_from(recordings)
-        # With an epsilon, nothing but noisy statistics may depend on the samples.
+        rate, channels = rate_to_learn_at(recordings), channels_to_learn_from(recordings)
         window = options.window or default_window(recordings, rate, by_cycle=not options.epsilon)
-        layout = Layout(channels, rate, window, _first_stated_units(recordings, channels))
+        layout = Layout(channels, rate, window, first_stated_units(recordings, channels))
         if options.method == "guarded" and not options.epsilon:
             layout = _with_parts(layout, recordings, labels)
 
@@ -87,6 +87,11 @@ class TrainingSet:
     def giveaways(self) -> dict[str, str]:
         return find_giveaways(*self.windows(), self.layout.channels)
 
+    @cached_property
+    def places(self) -> dict[str, list[Place]]:
+        """Of each class's signals. Clips that overlap are one recording, to be held out together."""
+        return {label: places_of(signals) for label, signals in self.signals.items()}
+
     def warnings(self) -> list[str]:
         return [*self.missing_healthy(), *self.giveaways.values()]
 
@@ -107,7 +112,8 @@ class TrainingSet:
         rng = np.random.default_rng(seed)
         kept, held, splits = {}, {}, {}
         for label, signals in self.signals.items():
-            kept[label], held[label], splits[label] = _split([*map(len, signals)], self.layout.window, rng)
+            lengths = [*map(len, signals)]
+            kept[label], held[label], splits[label] = _split(lengths, self.places[label], self.layout.window, rng)
         return self._only(kept), self._only(held), splits
 
     def _only(self, pieces: dict[str, list[Piece]]) -> "TrainingSet":
@@ -122,17 +128,24 @@ class TrainingSet:
         return replace(self, signals=signals, spans=spans)
 
 
-def _split(lengths: list[int], window: int, rng: np.random.Generator) -> tuple[list[Piece], list[Piece], Split]:
-    if len(lengths) > 1:
-        shuffled = [(n, 0, lengths[n]) for n in rng.permutation(len(lengths)).tolist()]
-        count = max(1, round(HELD_OUT_SHARE * len(lengths)))
-        return shuffled[count:], shuffled[:count], "recording"
-    (length,) = lengths
-    test_start = length - max(window, round(HELD_OUT_SHARE * length))
-    train_end = test_start - window
-    if train_end < window:
-        return [(0, 0, length)], [], "none"
-    return [(0, 0, train_end)], [(0, test_start, length)], "time"
+def _split(
+    lengths: list[int], places: list[Place], window: int, rng: np.random.Generator
+) -> tuple[list[Piece], list[Piece], Split]:
+    whole = [(n, 0, length) for n, length in enumerate(lengths)]
+    if (groups := len({place.group for place in places})) > 1:
+        chosen = set(rng.permutation(groups)[: max(1, round(HELD_OUT_SHARE * groups))].tolist())
+        held = [piece for piece in whole if places[piece[0]].group in chosen]
+        return [piece for piece in whole if places[piece[0]].group not in chosen], held, "recording"
+
+    def between(first: int, last: int) -> list[Piece]:
+        pieces = ((n, max(first - places[n].start, 0), min(last - places[n].start, stop)) for n, _, stop in whole)
+        return [(n, start, stop) for n, start, stop in pieces if stop - start >= window]
+
+    end = max(place.start + length for place, length in zip(places, lengths, strict=True))
+    test_start = end - max(window, round(HELD_OUT_SHARE * end))
+    if not (kept := between(0, test_start - window)):
+        return whole, [], "none"
+    return kept, between(test_start, end), "time"
 
 
 def required_label(recording: Recording) -> str:
@@ -147,53 +160,12 @@ def _one_spelling(labels: list[str]) -> list[str]:
     return [spellings[key(label)] for label in labels]
 
 
-def _channels_to_learn_from(recordings: Sequence[Recording]) -> tuple[str, ...]:
-    """The first recording's, without those that change in no recording. Such a column is a setting or a run number."""
-    channels = signal_channels(recordings[0])
-    columns = map_all(lambda recording: find_channels(recording, channels), recordings)
-    extra = {
-        name
-        for r, own in zip(recordings, columns, strict=True)
-        for n, name in enumerate(r.channels)
-        if n not in own and name != r.speed
-    }
-    if extra:
-        tell(f"Training leaves out {listed(sorted(extra))}, which {recordings[0].name} lacks.")
-    constant = {}
-    for number, channel in enumerate(channels):
-        signals = [recording.samples[:, own[number]] for recording, own in zip(recordings, columns, strict=True)]
-        if all(map(never_changes, signals)):
-            constant[channel] = {float(signal[0]) for signal in signals}
-    changing = tuple(channel for channel in channels if channel not in constant)
-    if not constant or not changing:
-        return channels
-    if channels != numbered_channels(len(channels)):
-        tell(f"Training leaves out {listed(list(constant))}: constant in every recording.")
-        return changing
-    # Unnamed channels are known by their places, so none can be left out unasked.
-    if telling := [channel for channel, values in constant.items() if len(values) > 1]:
-        raise RecordingError(
-            f"{listed(telling)} is constant within each recording, as a label or a run number is, and must not be "
-            f"learned from. Pick the signals with --channels {','.join(changing)}."
-        )
-    return channels
-
-
 def _with_parts(layout: Layout, recordings: Sequence[Recording], labels: list[str]) -> Layout:
     """Orders are learned from only if each class has a recording that resolves them."""
     parts = {key(part): part for recording in recordings for part in recording.orders}
     tried = replace(layout, parts=tuple(sorted(parts.values())[:MAX_PARTS]))
     resolved = {label for label, spans in zip(labels, tried.spans(recordings), strict=True) if spans}
     return tried if resolved == set(labels) else layout
-
-
-def _first_stated_units(recordings: Sequence[Recording], channels: Sequence[str]) -> dict[str, str]:
-    units: dict[str, str] = {}
-    for recording in recordings:
-        for channel, column in zip(channels, find_channels(recording, channels), strict=True):
-            if unit := recording.units.get(recording.channels[column]):
-                units.setdefault(channel, unit)
-    return units
 
 
 def _healthy_class(classes: list[str], named: str | None) -> str | None:

@@ -20,7 +20,8 @@ from faultferry.methods.training_set import HELD_OUT_SHARE, MAX_WINDOWS_A_CLASS,
 from faultferry.models.guarded.network import SpectralCnn
 from faultferry.models.network import Network, in_batches
 from faultferry.privacy.results import Estimate, MembershipAudit
-from faultferry.privacy.units import overlaps, separate_windows, stretches_of
+from faultferry.privacy.units import separate_windows, stretches_of
+from faultferry.recordings.overlaps import places_of
 from faultferry.recordings.recording import Samples
 
 LEAST_OTHERS = 5
@@ -109,8 +110,9 @@ def _scores(attack: Attack, twin: Network, inputs: list[Tensor]) -> Scores:
 
 def _without_overlaps(signals: list[Samples]) -> list[Samples]:
     """A held-out window that shares samples with a training window would hide the leak."""
-    dropped: set[int] = set()
-    for first, second in overlaps(signals):
-        if first not in dropped:
-            dropped.add(second)
-    return [signal for number, signal in enumerate(signals) if number not in dropped]
+    kept, free_from = [], dict[int, int]()
+    for (group, start), signal in sorted(zip(places_of(signals), signals, strict=True), key=lambda pair: pair[0]):
+        if start >= free_from.get(group, 0):
+            kept.append(signal)
+            free_from[group] = start + len(signal)
+    return kept

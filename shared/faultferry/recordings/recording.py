@@ -1,6 +1,7 @@
 """One evenly sampled signal."""
 
 import copy
+import hashlib
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
@@ -76,6 +77,11 @@ class Recording:
 
     def __repr__(self) -> str:
         return f"<Recording {self.name!r}: {len(self)} x {self.channels} at {self.rate:g} Hz, label {self.label!r}>"
+
+    @property
+    def digest(self) -> str:
+        """Of the samples alone."""
+        return hashlib.sha256(np.ascontiguousarray(self.samples).data).hexdigest()
 
     def title_of(self, channel: str) -> str:
         return f"{channel} [{self.units[channel]}]" if channel in self.units else channel

@@ -1,6 +1,5 @@
 """The recordings that a site keeps for a dataset or an asset."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -46,7 +45,7 @@ class Shelf:
 
     def store(self, recordings: Sequence[Recording], notes: list[str]) -> schemas.Upload:
         """Store all or none. Samples that are already here are stored once, and may gain a label or a speed."""
-        digests = [digest_of(recording) for recording in recordings]
+        digests = [recording.digest for recording in recordings]
         rows = self._put_and_lock(dict(zip(digests, recordings, strict=True)))
         new = []
         for digest, recording in zip(digests, recordings, strict=True):
@@ -67,7 +66,7 @@ class Shelf:
 
     def store_latest(self, recordings: Sequence[Recording], most: int) -> None:
         """Store these as the newest, and let go of the oldest beyond `most`."""
-        if not (new := {digest_of(recording): recording for recording in recordings[-most:]}):
+        if not (new := {recording.digest: recording for recording in recordings[-most:]}):
             return
         repeated = self._put_and_lock(new).values()
         newest_first = self.query.order_by(None).order_by(RecordingRow.recorded_at.desc(), RecordingRow.id.desc())
@@ -153,10 +152,6 @@ def delete_owner(site: Site, session: Session, owner: Columns) -> None:
     """Delete a dataset or an asset with its recordings, whatever they were kept for."""
     session.delete(owner)
     delete_recordings(site, session, session.scalars(select(RecordingRow).filter_by(owner=owner.id)).all())
-
-
-def digest_of(recording: Recording) -> str:
-    return hashlib.sha256(np.ascontiguousarray(recording.samples).data).hexdigest()
 
 
 def _merge(row: RecordingRow, recording: Recording) -> None:
