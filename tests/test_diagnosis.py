@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import faultferry as ff
 from faultferry.models.guarded.views import SpectralViews
-from faultferry.models.timeline import lasting
+from faultferry.models.timeline import beyond_one_knock
 from support import changed
 
 
@@ -74,17 +74,26 @@ def test_a_broken_channel_is_named_and_gives_no_confident_class(adapted, later, 
     assert broken.confidence < 0.3
 
 
-@given(st.lists(st.tuples(st.booleans(), st.booleans()), min_size=1, max_size=30))
-def test_lasting_flags_match_a_plain_reading_of_the_rule(steps):
-    flags, owners = [flag for flag, _ in steps], np.cumsum([new for _, new in steps]).tolist()
-
-    def neighbour(place, of):
-        return flags[place] if 0 <= place < len(flags) and owners[place] == owners[of] else None
-
-    expected = [
-        flag and (neighbour(n - 1, n) is True or neighbour(n + 1, n) is not False) for n, flag in enumerate(flags)
-    ]
-    assert lasting(torch.tensor(flags), torch.tensor(owners)).tolist() == expected
+@pytest.mark.parametrize(
+    ("windows", "counted"),
+    [
+        ("..s..", ""),
+        ("..s..|..s..", ""),
+        ("..o.h", ""),
+        ("....o", ""),
+        ("....s|h..", "4"),
+        (".ss..", "12"),
+        (".ho..", "2"),
+        (".o.s.", "13"),
+        (".s...+..o..", "17"),
+    ],
+)
+def test_a_finding_counts_if_it_lasts_recurs_or_ends_a_recording(windows, counted):
+    """A letter for each window: shown, outvoted or hinted. | parts files, and + the parts of one."""
+    places = [n for n, letter in enumerate(windows) if letter not in "|+"]
+    flags = [torch.tensor([windows[n] == kind for n in places]) for kind in "soh"]
+    numbers = [torch.tensor([sum(map(windows[:n].count, marks)) for n in places]) for marks in ("|+", "|")]
+    assert "".join(map(str, beyond_one_knock(*flags, *numbers).nonzero()[:, 0].tolist())) == counted
 
 
 def test_a_late_change_decides_where_no_class_is_marked_healthy(lab):

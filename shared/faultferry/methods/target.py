@@ -15,6 +15,7 @@ from faultferry.models.manifest import Manifest
 from faultferry.models.network import Network, in_batches
 from faultferry.models.ranges import describe_problems
 from faultferry.models.results import Report
+from faultferry.models.standstill import stopped_windows
 from faultferry.progress import Progress
 from faultferry.recordings.overlaps import in_fixed_order
 from faultferry.recordings.recording import Recording
@@ -49,7 +50,9 @@ def adapt_network(
         network.ranges.admit(map(torch.from_numpy, windows.only(running[windows.owners]).batches()))
         problems = network.problems(windows) if at_source else problems
     # A broken sensor or an idle machine must not be learned as a class.
-    sound = problems.amax(1).numpy() == 0
+    sound = (problems.amax(1) == 0).numpy() & ~stopped_windows(
+        network.ranges, windows, recordings, manifest.rate
+    ).numpy()
     windows = windows.only(sound) if sound.any() else windows
 
     network.to(device).eval().classifier.requires_grad_(False)
@@ -58,7 +61,7 @@ def adapt_network(
     if sound.any():
         result = method.adapt(network, manifest, target, progress)
     else:
-        result = Adaptation(False, "Every window has a problem with a channel.", [])
+        result = Adaptation(False, "Every window has a problem with a channel, or shows a stopped machine.", [])
     labels = in_batches(network.eval(), target.inputs).argmax(1)
     if result.adapted:
         network.fit_familiarity(target.inputs, labels)

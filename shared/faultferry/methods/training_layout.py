@@ -72,10 +72,15 @@ def channels_to_learn_from(recordings: Sequence[Recording]) -> tuple[str, ...]:
     return channels
 
 
-def first_stated_units(recordings: Sequence[Recording], channels: Sequence[str]) -> dict[str, str]:
+def usual_units(recordings: Sequence[Recording], channels: Sequence[str]) -> dict[str, str]:
+    """For each channel, the one that the most recordings state."""
+    stated = Counter(
+        (channel, unit)
+        for recording in recordings
+        for channel, column in zip(channels, find_channels(recording, channels), strict=True)
+        if (unit := recording.units.get(recording.channels[column]))
+    )
     units: dict[str, str] = {}
-    for recording in recordings:
-        for channel, column in zip(channels, find_channels(recording, channels), strict=True):
-            if unit := recording.units.get(recording.channels[column]):
-                units.setdefault(channel, unit)
-    return units
+    for channel, unit in sorted(stated, key=lambda pair: (-stated[pair], pair)):
+        units.setdefault(channel, unit)
+    return {channel: units[channel] for channel in channels if channel in units}

@@ -12,7 +12,7 @@ import numpy as np
 from faultferry.errors import RecordingError, map_all
 from faultferry.methods.default_window import default_window
 from faultferry.methods.giveaways import find_giveaways
-from faultferry.methods.training_layout import channels_to_learn_from, first_stated_units, rate_to_learn_at
+from faultferry.methods.training_layout import channels_to_learn_from, rate_to_learn_at, usual_units
 from faultferry.models.manifest import MAX_CLASSES
 from faultferry.models.results import Split
 from faultferry.options import TrainOptions
@@ -56,7 +56,7 @@ class TrainingSet:
             )
         rate, channels = rate_to_learn_at(recordings), channels_to_learn_from(recordings)
         window = options.window or default_window(recordings, rate, by_cycle=not options.epsilon)
-        layout = Layout(channels, rate, window, first_stated_units(recordings, channels))
+        layout = Layout(channels, rate, window, usual_units(recordings, channels))
         if options.method == "guarded" and not options.epsilon:
             layout = _with_parts(layout, recordings, labels)
 

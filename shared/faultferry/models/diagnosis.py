@@ -1,6 +1,7 @@
 """From the scores of windows to a diagnosis of each recording."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
 
@@ -11,8 +12,12 @@ from faultferry.models.manifest import Manifest
 from faultferry.models.network import ROWS_AT_ONCE, Network
 from faultferry.models.ranges import describe_problems
 from faultferry.models.results import MOST_EVIDENCE, Diagnosis, WindowDiagnosis
-from faultferry.models.timeline import lasting, smooth_in_time
+from faultferry.models.standstill import stopped_windows
+from faultferry.models.timeline import beyond_one_knock, smooth_in_time
+from faultferry.recordings.recording import Recording
 from faultferry.recordings.windows import Windows
+
+CLEARLY = 1.5  # times the healthy limit, from where an unfamiliar window counts whatever its neighbours say
 
 
 def score_windows(network: Network, inputs: Tensor, problems: Tensor) -> tuple[Tensor, Tensor]:
@@ -29,69 +34,123 @@ def has_faulty_channel(problems: Tensor) -> Tensor:
     return (problems > 0).any(1)
 
 
+@dataclass(frozen=True)
+class Timeline:
+    """What each window shows, in the light of those around it."""
+
+    probabilities: Tensor
+    usual: Tensor  # the healthy class. Where none is known, a change from how the recording began takes that role.
+    severities: Tensor
+    unfamiliar: Tensor
+    stopped: Tensor
+    shows_fault: Tensor  # for long enough, or often enough, not to be one knock
+    stays_unfamiliar: Tensor  # likewise
+
+    @classmethod
+    def of(
+        cls,
+        network: Network,
+        manifest: Manifest,
+        recordings: Sequence[Recording],
+        windows: Windows,
+        inputs: Tensor,
+        problems: Tensor,
+    ) -> "Timeline":
+        owners, broken = torch.from_numpy(windows.owners), has_faulty_channel(problems)
+        scores = map(partial(score_windows, network), inputs.split(ROWS_AT_ONCE), problems.split(ROWS_AT_ONCE))
+        own, strangeness = map(torch.cat, zip(*scores, strict=True))
+        known_fault = (own.argmax(1) != manifest.healthy_number) & (strangeness <= 1)
+        stopped = stopped_windows(network.ranges, windows, recordings, manifest.rate) & ~known_fault
+
+        runs = 2 * owners + stopped  # so that a standstill does not colour the running around it
+        probabilities = torch.where(broken[:, None], own, smooth_in_time(own, runs))
+        unfamiliar = ~stopped & (broken | (smooth_in_time(strangeness.log()[:, None], runs)[:, 0] > 0))
+        usual = probabilities.argmax(1)[torch.searchsorted(owners, owners)]
+        usual = torch.full_like(usual, manifest.healthy_number) if manifest.healthy else usual
+        severities = torch.cat([*map(network.severity, inputs.split(ROWS_AT_ONCE), usual.split(ROWS_AT_ONCE))])
+
+        named, leans_to_fault = ~broken & ~stopped, own.argmax(1) != usual
+        shown = unfamiliar | named & (probabilities.argmax(1) != usual)
+        outvoted = named & ~shown & (leans_to_fault & (severities > 1) | (strangeness > 1) & (severities > CLEARLY))
+        numbers = {recording.origin: n for n, recording in enumerate(recordings)}
+        files = torch.tensor([numbers[recording.origin] for recording in recordings])[owners]
+        counts = beyond_one_knock(shown, outvoted, named & leans_to_fault, owners, files)
+        probabilities = torch.where((counts & outvoted)[:, None], own, probabilities)
+        unfamiliar |= counts & outvoted & (strangeness > 1)
+        shows_fault, stays_unfamiliar = counts & named & (probabilities.argmax(1) != usual), counts & unfamiliar
+        return cls(probabilities, usual, severities, unfamiliar | stopped, stopped, shows_fault, stays_unfamiliar)
+
+    def describe(self, windows: Windows, manifest: Manifest) -> list[WindowDiagnosis]:
+        columns = (windows.starts, *self.probabilities.max(1), self.unfamiliar, self.stopped)
+        return [
+            WindowDiagnosis(
+                start=start / manifest.rate,
+                end=(start + manifest.window) / manifest.rate,
+                label=manifest.classes[label],
+                confidence=confidence,
+                unfamiliar=unfamiliar,
+                stopped=stopped,
+            )
+            for start, confidence, label, unfamiliar, stopped in zip(*(each.tolist() for each in columns), strict=True)
+        ]
+
+
 @torch.inference_mode()
-def diagnose(network: Network, manifest: Manifest, names: Sequence[str], windows: Windows) -> list[Diagnosis]:
-    owners = torch.from_numpy(windows.owners)
-    inputs, problems = network.prepare(windows), network.problems(windows)
-    scores = map(partial(score_windows, network), inputs.split(ROWS_AT_ONCE), problems.split(ROWS_AT_ONCE))
-    probabilities, strangeness = map(torch.cat, zip(*scores, strict=True))
-    faulty_channel = has_faulty_channel(problems)
-    probabilities = torch.where(faulty_channel[:, None], probabilities, smooth_in_time(probabilities, owners))
-    unfamiliar = faulty_channel | (smooth_in_time(strangeness.log()[:, None], owners)[:, 0] > 0)
-    confidences, labels = probabilities.max(1)
+def diagnose(network: Network, manifest: Manifest, recordings: Sequence[Recording]) -> list[Diagnosis]:
+    layout = manifest.layout
+    windows = layout.windows(recordings)
+    owners, inputs, problems = torch.from_numpy(windows.owners), network.prepare(windows), network.problems(windows)
+    timeline = Timeline.of(network, manifest, recordings, windows, inputs, problems)
+    edges = [0, *owners.bincount().cumsum(0).tolist()]
+    usual, running = timeline.usual[edges[:-1]], ~timeline.stopped
 
     def total(values: Tensor) -> Tensor:
-        return values.new_zeros(len(names), *values.shape[1:]).index_add_(0, owners, values)
+        return values.new_zeros(len(recordings), *values.shape[1:]).index_add_(0, owners, values)
 
-    # A fault that starts late must not be averaged away, so the windows that show a lasting one decide alone.
-    # Where no class is known to be healthy, a change from how the recording began takes that role.
-    usual = labels[torch.searchsorted(owners, owners)]
-    usual = torch.full_like(usual, manifest.healthy_number) if manifest.healthy else usual
-    shows_fault = lasting((labels != usual) & ~faulty_channel, owners)
-    deciding = shows_fault | (total(shows_fault.int()) == 0)[owners]
-    pooled = total(probabilities * deciding[:, None]) / total(deciding.int())[:, None]
-    stays_unfamiliar = lasting(unfamiliar, owners)
-    flagged = total(stays_unfamiliar.int()) > 0
-    named = (total(faulty_channel.int()) > 0).tolist()
+    def deciding(flags: Tensor) -> Tensor:
+        """A fault that starts late must not be averaged away, so these windows decide alone, if there are any."""
+        for others in (running, torch.ones_like(running)):
+            flags = flags | others & (total(flags.int()) == 0)[owners]
+        return flags.float()
+
+    has_fault, flagged = total(timeline.shows_fault.int()) > 0, total(timeline.stays_unfamiliar.int()) > 0
+    weights = deciding(timeline.shows_fault)[:, None]
+    pooled = total(timeline.probabilities * weights) / total(weights)
+    pooled[has_fault, usual[has_fault]] = 0  # which could win where the windows name different faults
+    cleared = (pooled.argmax(1) == usual) & ~flagged
+    doubted = torch.tensor([each.origin.may_hide_a_fault(layout.window_in(each)) for each in recordings])
+    stopped = (total(timeline.stopped.int()) > total(running.int())) & ~has_fault & ~flagged & ~doubted
+    flagged |= stopped | doubted & ~has_fault
 
     # Likewise the severity is that of the windows that raise the alarm, and the evidence that of the worst of them.
-    edges = [0, *owners.bincount().cumsum(0).tolist()]
-    alarming = shows_fault | stays_unfamiliar
-    counted = alarming | (total(alarming.int()) == 0)[owners]
-    distances = torch.cat([*map(network.severity, inputs.split(ROWS_AT_ONCE), usual.split(ROWS_AT_ONCE))]) * counted
+    weights = deciding(timeline.shows_fault | timeline.stays_unfamiliar)
+    distances = timeline.severities * weights
     worst = torch.tensor([first + int(distances[first:last].argmax()) for first, last in pairwise(edges)])
-    severities = total(distances) / total(counted.int())
-    # It is over 1 exactly where a recording is not cleared, so a known fault that lies close to healthy counts too.
-    cleared = (pooled.argmax(1) == usual[worst]) & ~flagged
-    severities = torch.where(cleared, severities.clamp(max=1), severities.clamp(min=1.01))
+    severities = total(distances) / total(weights)
+    # It is over 1 exactly where a running machine is not cleared, so a known fault that lies close to healthy counts.
+    severities = torch.where(cleared & ~doubted, severities.clamp(max=1), severities.clamp(min=1.01)) * ~stopped
+    labels = timeline.probabilities.argmax(1)
     evidence = [
         sorted(found, key=lambda each: -each.strength)[:MOST_EVIDENCE]
         for rows in worst.split(ROWS_AT_ONCE)
-        for found in network.evidence(inputs[rows], usual[rows], labels[rows], manifest)
+        for found in network.evidence(inputs[rows], timeline.usual[rows], labels[rows], manifest)
     ]
 
-    columns = (windows.starts, labels, confidences, unfamiliar)
-    timeline = [
-        WindowDiagnosis(
-            start=start / manifest.rate,
-            end=(start + manifest.window) / manifest.rate,
-            label=manifest.classes[label],
-            confidence=confidence,
-            unfamiliar=flag,
-        )
-        for start, label, confidence, flag in zip(*(column.tolist() for column in columns), strict=True)
-    ]
-    results = zip(names, *(column.tolist() for column in (*pooled.max(1), flagged, severities)), strict=True)
+    problems = problems * running[:, None]
+    broken, described = (total(has_faulty_channel(problems).int()) > 0).tolist(), timeline.describe(windows, manifest)
+    results = zip(recordings, *(each.tolist() for each in (*pooled.max(1), flagged, stopped, severities)), strict=True)
     return [
         Diagnosis(
-            recording=name,
+            recording=recording.name,
             label=manifest.classes[label],
             confidence=min(confidence, 1),
-            unfamiliar=flag,
+            unfamiliar=is_flagged,
+            stopped=is_stopped,
             severity=severity,
-            evidence=evidence[n],
-            problems=describe_problems(problems[edges[n] : edges[n + 1]], manifest.channels) if named[n] else [],
-            timeline=timeline[edges[n] : edges[n + 1]],
+            evidence=[] if is_stopped else evidence[n],
+            problems=recording.origin.problems(layout.window_in(recording))
+            + (describe_problems(problems[edges[n] : edges[n + 1]], manifest.channels) if broken[n] else []),
+            timeline=described[edges[n] : edges[n + 1]],
         )
-        for n, (name, confidence, label, flag, severity) in enumerate(results)
+        for n, (recording, confidence, label, is_flagged, is_stopped, severity) in enumerate(results)
     ]

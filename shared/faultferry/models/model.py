@@ -51,12 +51,11 @@ class Model:
         return self.to_file().digest
 
     def predict(self, recordings: Recording | Iterable[Recording]) -> list[Diagnosis]:
-        """One diagnosis a recording, in order. None depends on the other recordings."""
+        """One diagnosis a recording, in order. None depends on recordings from other files."""
         recordings = as_list(recordings)
         if not recordings:
             return []
-        windows = self.manifest.layout.windows(recordings)
-        return diagnose(self.network, self.manifest, [recording.name for recording in recordings], windows)
+        return diagnose(self.network, self.manifest, recordings)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         write_atomically(Path(path), self.to_file().to_bytes())

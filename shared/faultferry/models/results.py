@@ -84,6 +84,7 @@ class WindowDiagnosis(Result):
     label: str
     confidence: float
     unfamiliar: bool
+    stopped: bool = False
 
 
 class Evidence(Result):
@@ -100,14 +101,19 @@ class Diagnosis(Result):
     recording: str
     label: str = Field(description="The nearest known class.")
     confidence: float
-    unfamiliar: bool = Field(description="The recording is unlike every known class, so the label may be wrong.")
+    unfamiliar: bool = Field(
+        description="The label may be wrong: it is unlike every known class, or its problems could hide a fault."
+    )
+    stopped: bool = Field(False, description="The machine was not running. Such a recording is unfamiliar too.")
     severity: float = Field(0, description="Rises as the machine moves away from its healthy state. 1 is the limit.")
     evidence: list[Evidence] = Field([], description="What decided it, strongest first.")
-    problems: list[str] = Field(description="Channels that are dead, stuck, clipped or out of range.")
+    problems: list[str] = Field(description="Channels that are broken or overloaded, and how much went undiagnosed.")
     timeline: list[WindowDiagnosis]
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def state(self) -> str:
         """What to show people: the label, unless the recording is unfamiliar."""
+        if self.stopped:
+            return "STOPPED"
         return f"UNFAMILIAR (nearest: {self.label})" if self.unfamiliar else self.label

@@ -10,8 +10,8 @@ from faultferry.recordings.times import EARLIEST_UNIX_TIME, in_zone, parse_time,
 
 def times_of(
     file: RecordingFile, stamps: dict[float, str], begins: list[float], last_begin: float, zone: tzinfo | None
-) -> list[datetime]:
-    """The time of each part of a file, from the best that is known.
+) -> tuple[list[datetime], bool]:
+    """The time of each part of a file, from the best that is known, and whether anything is. If not, it is now.
 
     `stamps` are what the file says. Their keys, the parts' `begins` and that of the whole file's last part are all
     seconds from its first sample.
@@ -20,16 +20,13 @@ def times_of(
         known = {0.0: given}
     elif not (known := {second: found for second, text in stamps.items() if (found := parse_time(text))}):
         named = time_in_name(PurePosixPath(file.name).name)
-        known = {0.0: named} if named else {last_begin: _last_written(file)}
+        known = {0.0: named} if named else {last_begin: datetime.fromtimestamp(file.path.stat().st_mtime, UTC)}
+        # Devices with no clock, and some archivers, date every file in 1970 or 1980.
+        if not named and known[last_begin].timestamp() <= EARLIEST_UNIX_TIME:
+            return [datetime.now(UTC) + timedelta(seconds=begin - last_begin) for begin in begins], False
     seconds = sorted(known)
     nearest = (seconds[max(bisect_right(seconds, begin) - 1, 0)] for begin in begins)
     return [
         in_zone(known[second], zone) + timedelta(seconds=begin - second)
         for begin, second in zip(begins, nearest, strict=True)
-    ]
-
-
-def _last_written(file: RecordingFile) -> datetime:
-    """Devices with no clock, and some archivers, date every file in 1970 or 1980."""
-    seconds = file.path.stat().st_mtime
-    return datetime.fromtimestamp(seconds, UTC) if seconds > EARLIEST_UNIX_TIME else datetime.now(UTC)
+    ], True

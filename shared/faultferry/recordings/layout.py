@@ -1,5 +1,6 @@
 """What a model expects of a recording, and bringing a recording to it."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -36,19 +37,18 @@ class Layout:
         windows = Windows.covering(self.conform(recordings), self.window, at_least=at_least)
         return windows.with_spans(self.spans(recordings)) if self.parts else windows
 
-    def _conform(self, recording: Recording) -> Samples:
-        samples = self._resample(match_channels(recording, self.channels, self.units), recording)
-        if len(samples) < self.window:
-            raise RecordingError(
-                f"{recording.name} is shorter than a window: {len(samples)} samples at {self.rate:g} Hz, where "
-                f"{self.window} are needed. Record for longer, leave it out, or train with a smaller --window."
-            )
-        return samples
-
-    def _resample(self, samples: Samples, recording: Recording) -> Samples:
+    def window_in(self, recording: Recording) -> float:
+        """In the recording's own samples."""
         ratio = recording.rate / self.rate
-        if abs(ratio - 1) <= RATE_TOLERANCE:
-            return samples
+        return self.window * (ratio if abs(ratio - 1) > RATE_TOLERANCE else 1)
+
+    def without_scraps(self, recordings: Sequence[Recording]) -> list[Recording]:
+        """Without the parts of a split file that are shorter than a window, if it has any that is not."""
+        return [each for each in recordings if not len(each) < self.window_in(each) <= max(each.origin.parts)]
+
+    def _conform(self, recording: Recording) -> Samples:
+        samples = match_channels(recording, self.channels, self.units)
+        ratio = self.window_in(recording) / self.window
         # Orders need no particular band, so with them a slower recording is served.
         if ratio < 1 and not (ratio >= 1 / MOST_UPSAMPLING and self.spans([recording])[0]):
             by_orders = f" With its speed, its orders and {LEAST_TURNS} turns of the shaft, it would be served."
@@ -57,10 +57,21 @@ class Layout:
                 f"{self.rate:g} Hz model uses. Check --rate, record faster, or train a model at the lower rate."
                 + (by_orders if self.parts and ratio >= 1 / MOST_UPSAMPLING else "")
             )
-        if len(samples) < ratio:
-            return samples[:0]
-        from scipy.signal import resample_poly  # half a second to import, and seldom needed
+        if (length := len(samples) / ratio) <= self.window - 1:
+            raise RecordingError(
+                f"{recording.name} is shorter than a window: {math.ceil(length)} samples at {self.rate:g} Hz, where "
+                f"{self.window} are needed. Record for longer, leave it out, or train with a smaller --window."
+            )
+        if ratio == 1:
+            return samples
+        resampled = _resample(samples, ratio)
+        return np.pad(resampled, ((0, max(self.window - len(resampled), 0)), (0, 0)), "reflect")  # lost to rounding
 
-        down, up = Fraction(ratio).limit_denominator(1000).as_integer_ratio()
-        # Filtering around the mean keeps the filter's ripple from turning an offset into a tone.
-        return np.asarray(resample_poly(samples, up, down, padtype="mean"), dtype=np.float32)
+
+def _resample(samples: Samples, ratio: float) -> Samples:
+    """To within 0.1% of the rate. The filter has 20 taps for each of `down`, which is under 2,000 or near the ratio."""
+    from scipy.signal import resample_poly  # half a second to import, and seldom needed
+
+    down, up = Fraction(ratio).limit_denominator(math.ceil(1000 / max(ratio, 1))).as_integer_ratio()
+    # Filtering around the mean keeps the filter's ripple from turning an offset into a tone.
+    return np.asarray(resample_poly(samples, up, down, padtype="mean"), dtype=np.float32)

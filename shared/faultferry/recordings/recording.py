@@ -11,11 +11,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from faultferry.errors import RecordingError
 from faultferry.recordings.names import key, tidy
+from faultferry.recordings.origin import Origin
+from faultferry.recordings.overloads import MAX_MAGNITUDE, is_in_range
 from faultferry.recordings.rotation import Speed, channel_called, checked_orders, checked_speed, is_positive
 from faultferry.recordings.times import in_zone
 
 MAX_CHANNELS = 64
-MAX_MAGNITUDE = 1e12  # beyond this a window's power overflows float32
 
 Samples = NDArray[np.float32]
 
@@ -30,7 +31,7 @@ class Recording:
 
     `speed` is the shaft's nominal rpm, or the name of the channel that measures it. `orders` gives each part's impacts
     for one turn of the shaft. `units` are by channel. `recorded_at` is the time of the first sample, and is kept in
-    UTC. `left_out` and `warnings` say how the file that it was read from was understood.
+    UTC. `left_out`, `warnings` and `origin` say how the file that it was read from was understood.
     """
 
     def __init__(
@@ -47,6 +48,7 @@ class Recording:
         recorded_at: datetime | None = None,
         left_out: Mapping[str, str] | None = None,
         warnings: Sequence[str] = (),
+        origin: Origin | None = None,
     ) -> None:
         self.name = name or "unnamed recording"
         self.samples = _checked_samples(samples, self.name)
@@ -71,6 +73,7 @@ class Recording:
         self.recorded_at = recorded_at and in_zone(recorded_at)
         self.left_out = dict(left_out or {})
         self.warnings = tuple(warnings)
+        self.origin = origin or Origin((len(self),))
 
     def __len__(self) -> int:
         return len(self.samples)
@@ -134,7 +137,7 @@ def _checked_samples(samples: ArrayLike, name: str) -> Samples:
             f"{name} has the shape {array.shape}. Give a row for each sample and a column for each channel, "
             f"of which there may be {MAX_CHANNELS}."
         )
-    if not -MAX_MAGNITUDE <= float(array.min()) <= float(array.max()) <= MAX_MAGNITUDE:
+    if not is_in_range(array):
         row, column = np.argwhere(~(np.abs(array, dtype=np.float64) <= MAX_MAGNITUDE))[0]
         raise RecordingError(
             f"{name} holds NaN, infinite or absurdly large values, the first ({array[row, column]}) at sample "

@@ -16,12 +16,14 @@ from faultferry.recordings.limits import MAX_STRETCHES
 from faultferry.recordings.names import tidy, time_unit_in
 from faultferry.recordings.notes import listed
 from faultferry.recordings.options import ReadOptions
+from faultferry.recordings.overloads import hold_overloads
 from faultferry.recordings.recording import MAX_CHANNELS, Samples
 from faultferry.recordings.roles import COUNTER, TIME
 from faultferry.recordings.rotation import channel_called
 from faultferry.recordings.table import Column, Table
 from faultferry.recordings.times import parse_time, unix_stamp
 from faultferry.recordings.units import seconds_in
+from faultferry.recordings.windows import Indices
 
 DAY = 86_400
 SPREADSHEET_DAYS = (36_526, 73_051)  # the years 2000 to 2099, as a spreadsheet counts them
@@ -39,6 +41,7 @@ class Signals:
     stamps: dict[int, str]  # the dates and times that the file gives, by row
     left_out: dict[str, str]
     warnings: list[str]
+    overloads: dict[str, Indices]  # the rows, by channel
 
 
 def signals_of(table: Table, options: ReadOptions, file_name: str) -> Signals:
@@ -64,13 +67,15 @@ def signals_of(table: Table, options: ReadOptions, file_name: str) -> Signals:
     if re.match(r"\d\d?[-/]\d\d?[-/]\d", stamps.get(0, "")):
         warnings.append("Its dates may have the day or the month first, and are not used. Write them as 2026-03-01.")
     samples = _take_samples(choice)
+    if overloads := {channels[column]: rows for column, rows in hold_overloads(samples)}:
+        warnings.append(f"Overloaded: {listed(list(overloads))}. Brief overloads are set to the channel's extreme.")
     speed = channel_called(options.speed, channels) if isinstance(options.speed, str) else None
     by_name = zip(channels, samples.T, strict=True)
     if constant := [name for name, values in by_name if name != speed and never_changes(values)]:
         warnings.append(f"Never changing: {listed(constant)}. Training learns from no channel that is always constant.")
     units = {str(column.name): column.unit for column in choice.signals if column.unit}
     left_out = {str(column.name): reason for column, reason in choice.left_out.items()}
-    return Signals(samples, channels, units, rate, clock, labels, stamps, left_out, warnings)
+    return Signals(samples, channels, units, rate, clock, labels, stamps, left_out, warnings, overloads)
 
 
 def never_changes(values: Samples) -> bool:

@@ -12,7 +12,9 @@ from faultferry.recordings.finding import RecordingFile
 from faultferry.recordings.limits import MAX_STRETCHES
 from faultferry.recordings.notes import listed
 from faultferry.recordings.options import ReadOptions
-from faultferry.recordings.recording import MAX_MAGNITUDE, Recording, Samples, missing_label
+from faultferry.recordings.origin import Origin
+from faultferry.recordings.overloads import MAX_MAGNITUDE, Overloads, is_in_range
+from faultferry.recordings.recording import Recording, Samples, missing_label
 from faultferry.recordings.rotation import channel_called, missing_speed
 from faultferry.recordings.signals import Signals
 from faultferry.recordings.windows import Indices, usual_window
@@ -55,7 +57,13 @@ def recordings_of(signals: Signals, file: RecordingFile, options: ReadOptions) -
         warnings.append(f"Stretches too short for a window are left out: {listed(spans(short))}.")
     last, *stamped = (_positions(np.array([edges[-2], *signals.stamps]), signals) / signals.rate).tolist()
     stamps = dict(zip(stamped, signals.stamps.values(), strict=True))
-    times = times_of(file, stamps, begin[kept].tolist(), last, options.time_zone)
+    times, dated = times_of(file, stamps, begin[kept].tolist(), last, options.time_zone)
+    lengths = stops - starts
+    within = {name: rows[(starts[0] <= rows) & (rows < stops[-1])] for name, rows in signals.overloads.items()}
+    overloads = {name: Overloads.at(rows) for name, rows in within.items() if len(rows)}
+    origin = Origin(
+        tuple(lengths[kept].tolist()), int(lengths[short].sum()), int(lengths[holes].sum()), overloads, dated
+    )
     is_whole = kept.sum() == 1 and kept[0] and file.excerpt.start is file.excerpt.end is None
     return [
         Recording(
@@ -70,16 +78,17 @@ def recordings_of(signals: Signals, file: RecordingFile, options: ReadOptions) -
             recorded_at=time,
             left_out=signals.left_out,
             warnings=warnings,
+            origin=origin,
         )
         for start, stop, span, time in zip(starts[kept], stops[kept], spans(kept), times, strict=True)
     ]
 
 
 def _missing_rows(samples: Samples) -> NDArray[np.bool_]:
-    """Instruments write an overload as infinity or as a huge number, such as 9.9e37."""
+    """Those with no value, or in a lasting overload."""
     missing = np.zeros(len(samples), bool)
     for values in samples.T:
-        if not -MAX_MAGNITUDE <= values.min() <= values.max() <= MAX_MAGNITUDE:
+        if not is_in_range(values):
             missing |= ~((values >= -MAX_MAGNITUDE) & (values <= MAX_MAGNITUDE))
     return missing
 

@@ -4,7 +4,6 @@ import os
 import shutil
 import tempfile
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, TypeVar
 
@@ -61,7 +60,7 @@ class FilesForm(ReadOptions):
                 upload.file.seek(0)  # a manifest may list one file many times
                 with path.open("wb") as file:
                     shutil.copyfileobj(upload.file, file)
-                modified = (excerpt.modified_at or datetime.now(UTC)).timestamp()
+                modified = excerpt.modified_at.timestamp() if excerpt.modified_at else 0
                 os.utime(path, (modified, modified))  # which dates a file that states no time
                 name, is_own = upload.filename or "unnamed file", label == OWN_LABELS
                 given = "" if is_own else label or None

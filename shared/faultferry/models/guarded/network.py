@@ -7,6 +7,7 @@ from faultferry.models.guarded.classifier import EvidenceClassifier
 from faultferry.models.guarded.evidence import band_evidence, order_evidence
 from faultferry.models.guarded.features import Descriptors, SpectralFeatures
 from faultferry.models.guarded.front_end import FrontEnd
+from faultferry.models.guarded.noise import flatness_excess
 from faultferry.models.guarded.orders import LINES, lines_of
 from faultferry.models.guarded.settings import SETTINGS
 from faultferry.models.manifest import Manifest
@@ -59,7 +60,11 @@ class SpectralCnn(Network):
 
     def excess(self, windows: Descriptors, labels: Tensor) -> Tensor:
         """Over 0 where a window is unfamiliar for its class. A part's own impacts are familiar on any machine."""
-        excess = self.features.excess(windows.points, labels).amax(1)
+        features = self.features
+        centres = torch.where(features.asset.seen[:, None] > 0, features.asset.points, features.source.points)
+        flatness = flatness_excess(features.space, windows.points, centres[labels]).amax(1)
+        excess = features.excess(windows.points, labels).amax(1)
+        excess = torch.where(flatness > 0, excess.maximum(flatness), excess)
         if self.features.orders is None:
             return excess
         named, unexpected = self.line_support(windows, labels)

@@ -1,0 +1,25 @@
+"""Telling plain noise from a class whose spectrum has a shape. The view space forgives much of that shape."""
+
+import torch
+from torch import Tensor
+
+from faultferry.models.guarded.view_space import ViewSpace
+from faultferry.models.guarded.views import VIEWS
+
+NOISE_VARIANCE = 0.1  # the most that the bins of white noise show, in nepers squared
+MOST_FLATTENING = 3
+
+
+def flatness_excess(space: ViewSpace, points: Tensor, centres: Tensor) -> Tensor:
+    """By channel, and over 0 where a window's spectrum is far flatter than its centre's."""
+    own, expected = (_coarse_spectra(space, each)[..., 1:].var(-1, correction=0) for each in (points, centres))
+    return ((expected + 1e-6) / (MOST_FLATTENING * (own + NOISE_VARIANCE))).log()
+
+
+def _coarse_spectra(space: ViewSpace, points: Tensor) -> Tensor:
+    """As the front end gave them, shaped (points, channels, bins)."""
+    number = [*VIEWS].index("coarse")
+    view, nuisance = space.views(points)[number], space.nuisance.split(space.widths)[number]
+    undamped = view + (view @ nuisance / (1 - nuisance.square().sum(0))) @ nuisance.T
+    mean, scale = (each.split(space.sizes, 1)[number] for each in (space.mean, space.scale))
+    return torch.addcdiv(mean, undamped.unflatten(1, (space.channels, -1)), scale)

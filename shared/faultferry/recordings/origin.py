@@ -1,0 +1,42 @@
+"""What the parts of one file share, and what of that file no model gets to see."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from faultferry.recordings.overloads import Overloads
+
+MOST_UNSEEN = 0.1  # of a file that is called healthy
+
+
+@dataclass(frozen=True, eq=False)
+class Origin:
+    """Lengths are in samples, and so is each `window`, at the file's own rate."""
+
+    parts: tuple[int, ...]
+    scraps: int = 0  # in stretches that were too short to be parts
+    missing: int = 0
+    overloads: Mapping[str, Overloads] = field(default_factory=dict)  # by channel
+    dated: bool = True  # False where nothing tells the time, so that of reading stands in
+
+    def problems(self, window: float) -> list[str]:
+        found = [
+            f'Channel "{channel}" is overloaded in {each.samples:,} samples: check the machine, then widen the range.'
+            for channel, each in self.overloads.items()
+        ]
+        if self._is_incomplete(window):
+            share = self._unseen_share(window)
+            found.append(f"{share:.0%} of the file was not diagnosed: its values are missing, or come in scraps.")
+        return found
+
+    def may_hide_a_fault(self, window: float) -> bool:
+        """Overloads within one window are one knock."""
+        return self._is_incomplete(window) or any(each.extent > window for each in self.overloads.values())
+
+    def _is_incomplete(self, window: float) -> bool:
+        return self._unseen_share(window) > MOST_UNSEEN or self._too_short(window) >= 2 * window
+
+    def _unseen_share(self, window: float) -> float:
+        return (self._too_short(window) + self.missing) / (sum(self.parts) + self.scraps + self.missing)
+
+    def _too_short(self, window: float) -> int:
+        return self.scraps + sum(length for length in self.parts if length < window)
