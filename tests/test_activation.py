@@ -1,5 +1,7 @@
 """Stored diagnoses, and when a new model becomes the active one."""
 
+from datetime import UTC, datetime, timedelta
+
 import numpy as np
 import pytest
 
@@ -89,6 +91,28 @@ def test_a_review_sees_what_is_diagnosed_while_it_runs(shelf, model, adapted, la
     assert "cannot be checked on 1 " in review.objection(shelf.session)
     keep(shelf, [healthy])
     assert "would call healthy 1 " in review.objection(shelf.session)
+
+
+def test_a_replacement_that_is_recorded_while_a_job_runs_holds_its_model_back(shelf, adapted):
+    report = adapted.report.model_copy(update={"trusted": True})
+    review = Review(
+        shelf.site, shelf.owner, Model(adapted.manifest.model_copy(update={"report": report}), adapted.network)
+    )
+    assert review.objection(shelf.session) is None
+    with shelf.site.writing() as session:
+        session.get(AssetRow, shelf.owner.id).replaced_at = datetime.now(UTC)
+    assert "changed while the job ran" in review.objection(shelf.session)
+
+
+def test_samples_are_kept_by_their_time_of_recording_and_some_of_each_fault(shelf, lab):
+    def dated(days, label):
+        start = datetime(2026, 1, 1, tzinfo=UTC)
+        return [changed(lab[0], lab[0].samples + n, label=label, recorded_at=start + timedelta(n)) for n in days]
+
+    for recordings in (dated([20, 21], "jam"), dated(range(10), "jam"), dated(range(30, 40), None)):
+        shelf.store_latest(recordings, 4, 2)
+        shelf.session.commit()
+    assert [each.recorded_at.timetuple().tm_yday - 1 for each in shelf.load()] == [20, 21, 36, 37, 38, 39]
 
 
 def test_only_the_latest_samples_are_kept(shelf, lab):

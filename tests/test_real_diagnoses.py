@@ -39,7 +39,7 @@ def test_a_fault_that_starts_part_way_decides_the_diagnosis(flea, flea_model, pr
 
 
 @pytest.mark.parametrize(("state", "idle"), [("Nominal", "X"), ("Jam", "Y")])
-def test_an_undriven_actuator_is_given_no_class_with_confidence(flea, flea_model, state, idle):
+def test_an_undriven_actuator_is_stopped(flea, flea_model, state, idle):
     (diagnosis,) = flea_model.predict(flea("trap14", state, idle)[0])
-    assert diagnosis.unfamiliar
+    assert (diagnosis.state, diagnosis.unfamiliar) == ("STOPPED", True)
     assert diagnosis.confidence < 0.5

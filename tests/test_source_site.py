@@ -3,13 +3,16 @@ import shutil
 import numpy as np
 import pytest
 
+import faultferry as ff
 from faultferry.errors import SiteError
 from faultferry.models.file import ModelFile
+from faultferry.recordings import simulator
+from faultferry.recordings.options import ReadOptions
 from faultferry.recordings.reading import find_files
 from faultferry.service.invitation import Invitation, public_key_from_hex
 from faultferry.service.source_client import SourceClient
 from faultferry.service.source_schemas import TrainingRequest
-from support import READING
+from support import READING, changed
 
 
 def noise_files(folder, labels, length=8000):
@@ -117,3 +120,30 @@ def test_a_class_of_one_window_is_not_trained_on_since_the_model_would_reveal_it
     source.client.upload(name, noise_files(tmp_path, "ab", 256), READING)
     with pytest.raises(SiteError, match='"a" has only 256 samples'):
         source.client.train(TrainingRequest(dataset=name))
+
+
+def test_what_was_left_out_stays_with_the_dataset_and_the_version_and_from_partners(source, lab, name, tmp_path):
+    faster = changed(lab[0], lab[0].samples.repeat(2, 0), name="faster")
+    simulator.save([*lab[1:8], faster], tmp_path)
+    (path,) = tmp_path.rglob("faster*")
+    path.write_text(path.read_text() + "nan,nan,nan,nan\n")
+    source.client.create_dataset(name)
+    for rate, is_faster in ((500, False), (1000, True)):
+        files = [file for file in find_files(tmp_path) if (file.path == path) == is_faster]
+        source.client.upload(name, files, ReadOptions(rate=rate))
+    (note,) = source.http.get(f"/v1/datasets/{name}").json()["notes"]
+    assert "faster.csv: It is split around missing values" in note
+    source.client.wait(source.client.train(TrainingRequest(dataset=name)).id)
+    notes = source.client.publish(name, 1, override="test data").notes
+    assert (notes[0], notes[1][:48]) == (note, "Training lowers rates of up to 1000 Hz to 500 Hz")
+    partner = source.http_with(Invitation.decode(source.client.invite(name, [name]).invitation).token)
+    assert "faster" not in partner.get(f"/v1/models/{name}").raise_for_status().text
+
+
+def test_a_site_trains_the_same_model_as_the_library_whatever_the_files_times(source, published, folders, tmp_path):
+    (tmp_path / "model").write_bytes(source.client.weights(published, 1))
+    by_name = ff.train(ff.read(folders / "lab", rate=simulator.RATE)[::-1])
+    at_site = ff.load(tmp_path / "model")
+    assert at_site.manifest.held_out == by_name.manifest.held_out
+    for key, tensor in by_name.to_file().tensors.items():
+        assert at_site.to_file().tensors[key] == pytest.approx(tensor, abs=1e-4), key

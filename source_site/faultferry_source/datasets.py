@@ -11,6 +11,7 @@ from faultferry.methods.training_layout import usual_channels
 from faultferry.options import MIN_WINDOW
 from faultferry.recordings.layout import Layout
 from faultferry.recordings.names import key
+from faultferry.recordings.reading import each_note_once
 from faultferry.recordings.recording import Recording
 from faultferry.recordings.rotation import Speed
 from faultferry.service import schemas, source_schemas
@@ -102,4 +103,8 @@ def _signal_channels(channels: Sequence[str], speed: Speed | None) -> tuple[str,
 def _describe(session: Session, dataset: DatasetRow) -> source_schemas.Dataset:
     counts = select(RecordingRow.label, func.count()).filter_by(owner=dataset.id).group_by(RecordingRow.label)
     by_label = {str(label): count for label, count in session.execute(counts)}
-    return source_schemas.Dataset(name=dataset.name, recordings=by_label, speed=dataset.speed, orders=dataset.orders)
+    named = select(RecordingRow.name, RecordingRow.notes).filter_by(owner=dataset.id).order_by(RecordingRow.id)
+    notes = each_note_once(session.execute(named.where(func.json_array_length(RecordingRow.notes) > 0)).tuples())
+    return source_schemas.Dataset(
+        name=dataset.name, recordings=by_label, speed=dataset.speed, orders=dataset.orders, notes=notes
+    )

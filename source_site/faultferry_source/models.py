@@ -1,5 +1,7 @@
 """Model versions: listing, publishing, withdrawing and serving them. Only here may partners call."""
 
+from functools import partial
+
 from fastapi import APIRouter, Response
 from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
@@ -19,18 +21,20 @@ router = APIRouter(prefix="/models", tags=["models"])
 
 @router.get("")
 def list_versions(session: Transaction, caller: Caller, paging: Paging) -> schemas.Page[source_schemas.ModelVersion]:
-    return paging.page(session, _visible_to(caller).order_by(VersionRow.name, VersionRow.version), _describe)
+    return paging.page(
+        session, _visible_to(caller).order_by(VersionRow.name, VersionRow.version), partial(_describe, caller)
+    )
 
 
 @router.get("/{name}")
 def get_latest_version(session: Transaction, caller: Caller, name: str) -> source_schemas.ModelVersion:
     latest = _visible_to(caller).filter_by(name=name).order_by(VersionRow.version.desc())
-    return _describe(one(session, latest, f'No model "{name}" is available. List the models to see which are.'))
+    return _describe(caller, one(session, latest, f'No model "{name}" is available. List the models to see which are.'))
 
 
 @router.get("/{name}/versions/{version}")
 def get_version(session: Transaction, caller: Caller, name: str, version: PathNumber) -> source_schemas.ModelVersion:
-    return _describe(_find(session, caller, name, version))
+    return _describe(caller, _find(session, caller, name, version))
 
 
 @router.get("/{name}/versions/{version}/disclosure")
@@ -59,7 +63,7 @@ def publish_version(
         site.store_model(site.model_file(row.digest).signed(signing_key(site)))
         row.published, row.withdrawn = True, False
         audit.add("published", f"{name} version {version}", f"digest {row.digest}")
-    return _describe(row)
+    return _describe(caller, row)
 
 
 @router.post("/{name}/versions/{version}/withdraw")
@@ -74,7 +78,7 @@ def withdraw_version(
         audit.add("withdrew", f"{name} version {version}", f"digest {row.digest}")
     elif not row.withdrawn:
         raise SiteError(409, f'Version {version} of "{name}" was never published, so there is nothing to withdraw.')
-    return _describe(row)
+    return _describe(caller, row)
 
 
 @router.get("/{name}/versions/{version}/weights", response_class=Response)
@@ -99,7 +103,7 @@ def _find(session: Session, caller: TokenRow, name: str, version: int) -> Versio
     return one(session, _visible_to(caller).filter_by(name=name, version=version), missing)
 
 
-def _describe(row: VersionRow) -> source_schemas.ModelVersion:
+def _describe(caller: TokenRow, row: VersionRow) -> source_schemas.ModelVersion:
     manifest = Manifest.model_validate_json(row.manifest)
     return source_schemas.ModelVersion(
         name=row.name,
@@ -108,5 +112,6 @@ def _describe(row: VersionRow) -> source_schemas.ModelVersion:
         published=row.published,
         withdrawn=row.withdrawn,
         warnings=manifest.held_out.warnings(),
+        notes=[] if caller.role == "partner" else row.notes,
         manifest=manifest,
     )

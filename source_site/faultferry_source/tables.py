@@ -28,5 +28,6 @@ class VersionRow(Base):
     examination: Mapped[str]
     membership: Mapped[str]
     recordings: Mapped[list[str]] = mapped_column(JSON, deferred=True)  # the digests of those that trained it
+    notes: Mapped[list[str]] = mapped_column(JSON, default=list)  # which name files, and so stay with the owner
     published: Mapped[bool] = mapped_column(default=False)
     withdrawn: Mapped[bool] = mapped_column(default=False)

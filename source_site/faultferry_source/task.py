@@ -9,6 +9,8 @@ from faultferry.api import audit, train
 from faultferry.methods.training_set import TrainingSet
 from faultferry.options import TrainOptions
 from faultferry.progress import Progress, stretch
+from faultferry.recordings.notes import collecting_into
+from faultferry.recordings.reading import each_note_once
 from faultferry.service.audit import AuditLog
 from faultferry.service.database import still_there
 from faultferry.service.recordings import Shelf, load_recording
@@ -25,7 +27,8 @@ def train_version(site: Site, body: dict[str, Any], progress: Progress) -> Store
         dataset = find_dataset(session, request.dataset)
         rows = session.scalars(Shelf(site, session, dataset).query).all()
     recordings = [load_recording(site, row, dataset) for row in rows]
-    TrainingSet.of(recordings, request).check_publishable()  # again, since the dataset may have changed
+    with collecting_into(notes := each_note_once((row.name, row.notes) for row in rows)):
+        TrainingSet.of(recordings, request).check_publishable()  # again, since the dataset may have changed
     options = request.model_dump(include=set(TrainOptions.model_fields))
     model = train(recordings, progress=stretch(progress, 0, 0.7), **options)
     membership = audit(recordings, progress=stretch(progress, 0.7, 1), **options)
@@ -45,6 +48,7 @@ def train_version(site: Site, body: dict[str, Any], progress: Progress) -> Store
                 manifest=file.manifest_json,
                 examination=model.examination.model_dump_json(),
                 membership=membership.model_dump_json(),
+                notes=notes,
                 recordings=[row.digest for row in rows],
             )
         )

@@ -23,8 +23,8 @@ def is_plainly_healthy(diagnosis: Diagnosis, model: "ff.Model") -> bool:
 class Review:
     """Runs a new model on the recordings that earlier diagnoses did not clear, each only once.
 
-    Those recorded before `since` are of a part that is gone. Where the active model clears one, or fails on it as the
-    new one does, the operator accepted that by activating it, and is not asked again.
+    Those from before `since`, or else the asset's replacement, are of a part that is gone. Where the active model
+    clears one, or fails on it as the new one does, the operator accepted that by activating it.
     """
 
     def __init__(self, site: Site, asset: AssetRow, model: "ff.Model", since: datetime | None = None) -> None:
@@ -35,8 +35,12 @@ class Review:
         """Why the model must wait for the operator."""
         if not (self._model.report and self._model.report.trusted):
             return "It is not trusted."
+        # The asset is as the job found it, and may have changed since.
+        now = select(AssetRow.replaced_at, AssetRow.speed, AssetRow.orders).filter_by(id=self._asset.id)
+        if session.execute(now).first() != (self._asset.replaced_at, self._asset.speed, self._asset.orders):
+            return "The asset's replacement, speed or orders changed while the job ran. Adapt it again."
         shelf = Shelf(self._site, session, self._asset, "diagnosed")
-        rows = session.scalars(shelf.query.where(*within(RecordingRow, self._since))).all()
+        rows = session.scalars(shelf.query.where(*within(RecordingRow, self._since or self._asset.replaced_at))).all()
         models = select(AssetModelRow.digest).filter_by(asset_id=self._asset.id).join(AssetModelRow.asset)
         active = session.scalar(models.where(AssetModelRow.number == AssetRow.active_model))
         for finding, what in {True: "would call healthy", None: "cannot be checked on"}.items():
@@ -51,7 +55,7 @@ class Review:
             model = load_model(self._site, digest) if digest else self._model
             try:
                 (diagnosis,) = model.predict(load_recording(self._site, row, self._asset))
-                self._cleared[digest, row.id] = is_plainly_healthy(diagnosis, model)
+                self._cleared[digest, row.id] = is_plainly_healthy(diagnosis, model) or diagnosis.stopped
             except (RecordingError, FileNotFoundError):  # another version's channels or window; or let go just now
                 self._cleared[digest, row.id] = None
         return self._cleared[digest, row.id]

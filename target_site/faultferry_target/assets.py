@@ -15,7 +15,7 @@ from faultferry_target.fleet import describe, describe_one, standings
 from faultferry_target.periods import settled_replacement
 from faultferry_target.pools import copy_of, starting_model
 from faultferry_target.pulled import find_pulled
-from faultferry_target.tables import AssetModelRow, AssetRow, DiagnosisRow, TagRow
+from faultferry_target.tables import AssetModelRow, AssetRow, DiagnosisRequestRow, DiagnosisRow, TagRow
 
 router = APIRouter(prefix="/assets", tags=["assets"])
 
@@ -87,7 +87,7 @@ def delete_asset(site: ThisSite, session: Transaction, audit: Audit, name: str) 
     lock_for_writing(session)
     described = describe_one(session, asset := find_asset(session, name))
     digests = session.scalars(select(AssetModelRow.digest).filter_by(asset_id=asset.id)).all()
-    for table in (DiagnosisRow, AssetModelRow):
+    for table in (DiagnosisRequestRow, DiagnosisRow, AssetModelRow):
         session.execute(delete(table).filter_by(asset_id=asset.id))
     delete_owner(site, session, asset)
     audit.add("deleted", f"asset {name}", f"{described.recordings} recordings")

@@ -1,7 +1,6 @@
 """Diagnosing an asset's recordings."""
 
 from contextlib import nullcontext
-from operator import attrgetter
 from threading import Lock
 from typing import Annotated, Any
 
@@ -9,26 +8,28 @@ import numpy as np
 from fastapi import APIRouter, Form
 from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
-from sqlalchemy import Integer, Row, bindparam, func, insert, select
-from sqlalchemy.exc import IntegrityError, NoResultFound
+from sqlalchemy import Integer, Row, bindparam, func, select
 from sqlalchemy.orm import Session
 
-from faultferry.errors import RecordingError, SiteError
+from faultferry.errors import RecordingError
+from faultferry.models.results import Diagnosis
+from faultferry.recordings.origin import Origin
+from faultferry.recordings.overloads import Overloads, hold_overloads
 from faultferry.recordings.recording import Recording
 from faultferry.service import schemas, target_schemas
 from faultferry.service.dependencies import ThisSite, Transaction
-from faultferry.service.metrics import count_diagnoses
-from faultferry.service.recordings import Shelf, with_usual
+from faultferry.service.jobs import IdempotencyKey
+from faultferry.service.recordings import with_usual
 from faultferry.service.site import Site
 from faultferry.service.uploads import FilesForm
 from faultferry_target.activation import is_plainly_healthy
 from faultferry_target.asset_models import no_such_model
 from faultferry_target.assets import find_asset
+from faultferry_target.diagnosis_store import Finding, store_diagnoses
 from faultferry_target.loading import load_model
 from faultferry_target.periods import settle_times
 from faultferry_target.tables import AssetModelRow, AssetRow, DiagnosisRow, PulledRow
 
-RECORDINGS_KEPT = 200  # of an asset's that were not plainly healthy, to check its new models on
 SHORT = 2**17  # samples, which take milliseconds
 # Each torch call lets go of the GIL. Short diagnoses that run side by side spend half of their time passing it round.
 _IN_TURN = Lock()
@@ -42,7 +43,6 @@ _MODEL = (
     .where(AssetRow.name == bindparam("name"))
     .where(AssetModelRow.number == func.coalesce(bindparam("number", type_=Integer), AssetRow.active_model))
 )
-_INSERT = insert(DiagnosisRow).returning(DiagnosisRow.id, sort_by_parameter_order=True)
 
 router = APIRouter(prefix="/assets/{name}/diagnose", tags=["assets"])
 
@@ -53,20 +53,30 @@ class FilesToDiagnose(FilesForm):
 
 @router.post("")
 def diagnose(
-    site: ThisSite, session: Transaction, name: str, form: Annotated[FilesToDiagnose, Form()]
+    site: ThisSite,
+    session: Transaction,
+    name: str,
+    form: Annotated[FilesToDiagnose, Form()],
+    idempotency_key: IdempotencyKey = None,
 ) -> target_schemas.Diagnoses:
-    """One diagnosis for each recording, in order. The active model's are stored, and a trial of another is not."""
+    """One diagnosis for each recording, in order. The active model's are stored, and a trial of another is not.
+
+    The same samples with the same time, or with none, are the same diagnosis, and keep their id.
+    """
     chosen = _choose_model(session, name, form.model)
-    return _diagnose(site, session, chosen, form.read(usual_speed=chosen.speed), form.notes)
+    return _diagnose(site, session, chosen, form.read(usual_speed=chosen.speed), form.notes, idempotency_key)
 
 
 @router.post("/samples")
-async def diagnose_samples(site: ThisSite, name: str, body: target_schemas.Samples) -> target_schemas.Diagnoses:
+async def diagnose_samples(
+    site: ThisSite, name: str, body: target_schemas.Samples, idempotency_key: IdempotencyKey = None
+) -> target_schemas.Diagnoses:
     """The same for one recording that is sent as numbers, which is quicker than a file."""
 
     def in_one_go() -> target_schemas.Diagnoses:  # a plain route with a `Transaction` changes threads four times
         with site.sessions() as session:
-            return _diagnose(site, session, _choose_model(session, name, None), [_recording_of(body)], [])
+            chosen = _choose_model(session, name, None)
+            return _diagnose(site, session, chosen, [_recording_of(body)], [], idempotency_key)
 
     return await run_in_threadpool(in_one_go)
 
@@ -76,7 +86,11 @@ def _recording_of(body: target_schemas.Samples) -> Recording:
         samples = np.array(body.samples)
     except ValueError:
         raise RecordingError("The rows of samples differ in length. Give each a number for each channel.") from None
-    return Recording(samples, orders=body.all_orders, **body.model_dump(exclude={"samples", "orders", "bearing"}))
+    overloads = dict(hold_overloads(samples.reshape(len(samples), -1))) if samples.size else {}
+    recording = Recording(samples, orders=body.all_orders, **body.model_dump(exclude={"samples", "orders", "bearing"}))
+    by_channel = {recording.channels[column]: Overloads.at(rows) for column, rows in overloads.items()}
+    recording.origin = Origin((len(recording),), overloads=by_channel)
+    return recording
 
 
 def _choose_model(session: Session, name: str, number: int | None) -> Row[*tuple[Any, ...]]:
@@ -87,39 +101,26 @@ def _choose_model(session: Session, name: str, number: int | None) -> Row[*tuple
 
 
 def _diagnose(
-    site: Site, session: Session, chosen: Row[*tuple[Any, ...]], recordings: list[Recording], notes: list[str]
+    site: Site,
+    session: Session,
+    chosen: Row[*tuple[Any, ...]],
+    recordings: list[Recording],
+    notes: list[str],
+    idempotency_key: str | None = None,
 ) -> target_schemas.Diagnoses:
-    model = load_model(site, chosen.digest)
+    model, number = load_model(site, chosen.digest), chosen.number
+    recordings = model.manifest.layout.without_scraps(recordings)
     used = with_usual(recordings, chosen.speed, chosen.orders, notes)
     with _IN_TURN if sum(recording.samples.size for recording in recordings) <= SHORT else nullcontext():
-        diagnoses, ids = model.predict(used), []
+        diagnoses, ids = model.predict(used), list[int]()
     if diagnoses and chosen.number == chosen.active_model:
-        settle_times(recordings, notes)
-        healthy = [is_plainly_healthy(diagnosis, model) for diagnosis in diagnoses]
-        rows = [
-            diagnosis.model_dump(exclude={"state"})
-            | {"asset_id": chosen.asset_id, "model": chosen.number, "healthy": cleared}
-            | {"recorded_at": recording.recorded_at, "samples_hash": recording.digest}
-            for recording, diagnosis, cleared in zip(recordings, diagnoses, healthy, strict=True)
+        findings = [
+            Finding(recording, recording.digest, time, diagnosis, is_plainly_healthy(diagnosis, model))
+            for recording, time, diagnosis in zip(recordings, settle_times(recordings, notes), diagnoses, strict=True)
         ]
-        uncleared = [recording for recording, cleared in zip(recordings, healthy, strict=True) if not cleared]
-        ids = _store(site, session, chosen.asset_id, rows, uncleared)
-        count_diagnoses("UNFAMILIAR" if each.unfamiliar else each.label for each in diagnoses)
+        ids, is_retry = store_diagnoses(site, session, chosen.asset_id, number, findings, idempotency_key)
+        if is_retry:  # another model may be active by now
+            rows = [session.get_one(DiagnosisRow, each) for each in ids]
+            number, diagnoses = rows[0].model, [Diagnosis.model_validate(row, from_attributes=True) for row in rows]
     notes = [*notes, target_schemas.WITHDRAWN] if chosen.withdrawn else notes
-    return target_schemas.Diagnoses(
-        model=chosen.number, withdrawn=chosen.withdrawn, diagnoses=diagnoses, ids=ids, notes=notes
-    )
-
-
-def _store(
-    site: Site, session: Session, asset_id: int, rows: list[dict[str, Any]], uncleared: list[Recording]
-) -> list[int]:
-    try:
-        if uncleared:
-            shelf = Shelf(site, session, session.get_one(AssetRow, asset_id), "diagnosed")
-            shelf.store_latest(sorted(uncleared, key=attrgetter("recorded_at")), RECORDINGS_KEPT)
-        ids = list(session.connection().scalars(_INSERT, rows))
-    except (IntegrityError, NoResultFound) as error:
-        raise SiteError(404, "The asset was deleted in the meantime. Create it again.") from error
-    session.commit()  # at once, since other writers wait for it
-    return ids
+    return target_schemas.Diagnoses(model=number, withdrawn=chosen.withdrawn, diagnoses=diagnoses, ids=ids, notes=notes)

@@ -21,7 +21,7 @@ class Standing(NamedTuple):
 
     id: int
     name: str
-    suspect: int  # how many of the latest recordings are not plainly healthy
+    suspect: int  # how many of the latest files are faulty or unfamiliar
     latest_is_suspect: bool
     last_recorded_at: datetime | None
     silent: bool
@@ -65,11 +65,17 @@ def describe_one(session: Session, asset: AssetRow) -> Asset:
     return describe(session, standings(session, FleetFilter(), AssetRow.id == asset.id))[0]
 
 
-def _latest(column: Any, most: int = 1) -> Select[Any]:
+def _newest_first(column: Any) -> Select[Any]:
     """Of the diagnoses of the enclosing query's asset, since its part was replaced."""
-    counted = DiagnosisRow.recorded_at >= func.coalesce(AssetRow.replaced_at, EVER)
-    own = select(column).where(DiagnosisRow.asset_id == AssetRow.id, counted).correlate(AssetRow)
-    return own.order_by(DiagnosisRow.recorded_at.desc(), DiagnosisRow.id.desc()).limit(most)
+    of_this_part = DiagnosisRow.recorded_at >= func.coalesce(AssetRow.replaced_at, EVER)
+    own = select(column).where(DiagnosisRow.asset_id == AssetRow.id, of_this_part).correlate(AssetRow)
+    return own.order_by(DiagnosisRow.recorded_at.desc())
+
+
+def _counted(column: Any, most: int) -> Select[Any]:
+    """One for each of the latest files. Of those with one time, the suspect come first, whichever arrived last."""
+    files = _newest_first(column).where(DiagnosisRow.suspect.is_not(None))
+    return files.order_by(DiagnosisRow.suspect.desc(), DiagnosisRow.id.desc()).limit(most)
 
 
 def _with_active_model(*columns: Any) -> Select[*tuple[Any, ...]]:
@@ -77,7 +83,7 @@ def _with_active_model(*columns: Any) -> Select[*tuple[Any, ...]]:
     return select(*columns).select_from(AssetRow).join(AssetModelRow, is_active).join(AssetModelRow.pulled)
 
 
-_recent = _latest(DiagnosisRow.id, LATEST).add_columns(DiagnosisRow.recorded_at, DiagnosisRow.healthy).subquery()
+_recent = _counted(DiagnosisRow.id, LATEST).add_columns(DiagnosisRow.recorded_at, DiagnosisRow.suspect).subquery()
 _uploaded = (RecordingRow.owner == AssetRow.id) & (RecordingRow.purpose == "learning")
 _later_version, _later_model = aliased(PulledRow), aliased(AssetModelRow)
 
@@ -87,9 +93,9 @@ _STANDINGS = _with_active_model(
     AssetRow.created_at,
     AssetRow.silent_hours,
     select(func.max(RecordingRow.recorded_at)).where(_uploaded).scalar_subquery(),
-    _latest(DiagnosisRow.recorded_at).scalar_subquery(),
-    _latest(DiagnosisRow.healthy).scalar_subquery(),
-    select(func.count()).where(~_recent.c.healthy).scalar_subquery(),
+    _newest_first(DiagnosisRow.recorded_at).limit(1).scalar_subquery(),
+    _counted(DiagnosisRow.suspect, 1).scalar_subquery(),
+    select(func.count()).where(_recent.c.suspect).scalar_subquery(),
     select(_later_version.id)
     .where(_later_version.source_id == PulledRow.source_id, _later_version.name == PulledRow.name)
     .where(_later_version.version > PulledRow.version, ~_later_version.withdrawn)
@@ -105,9 +111,13 @@ _DETAILS = _with_active_model(
     .where(_later_model.asset_id == AssetRow.id, _later_model.number > AssetRow.active_model)
     .where(_later_model.waiting.is_not(None))
     .label("waiting_model"),
-    _latest(DiagnosisRow.id).label("latest_id"),
+    _newest_first(DiagnosisRow.id)
+    .where(DiagnosisRow.suspect.is_not(None) | DiagnosisRow.stopped)
+    .order_by(DiagnosisRow.suspect.desc().nulls_last(), DiagnosisRow.id.desc())
+    .limit(1)
+    .label("latest_id"),
     select(_recent.c.id)
-    .where(~_recent.c.healthy)
+    .where(_recent.c.suspect)
     .order_by(_recent.c.recorded_at.desc(), _recent.c.id.desc())
     .limit(1)
     .label("suspect_id"),
@@ -118,10 +128,10 @@ _DETAILS = _with_active_model(
 def _standings(session: Session, conditions: Sequence[ColumnElement[bool]]) -> list[Standing]:
     now, found = datetime.now(UTC), []
     rows = session.connection().execute(_STANDINGS.where(*conditions)).all()
-    for number, name, created_at, hours, uploaded, diagnosed, healthy, suspect, behind in rows:
+    for number, name, created_at, hours, uploaded, diagnosed, latest_is_suspect, suspect, behind in rows:
         last = max(filter(None, (uploaded, diagnosed)), default=None)
         silent = now - (last or created_at) > timedelta(hours=hours)
-        found.append(Standing(number, name, suspect, healthy is False, last, silent, behind))
+        found.append(Standing(number, name, suspect, bool(latest_is_suspect), last, silent, behind))
     return found
 
 

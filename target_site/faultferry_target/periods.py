@@ -12,15 +12,23 @@ from faultferry.service.tables import RecordingRow
 from faultferry_target.tables import DiagnosisRow
 
 CLOCK_SKEW = timedelta(minutes=5)
+CLOCK_NEVER_SET = datetime(2001, 1, 1, tzinfo=UTC)  # such clocks start in 1970, 1980 or 2000
 
 
-def settle_times(recordings: Sequence[Recording], notes: list[str]) -> None:
-    """Give each recording a time no later than now. One dated ahead would stay the latest, and hide later faults."""
-    now = datetime.now(UTC)
-    if ahead := [each.name for each in recordings if each.recorded_at and each.recorded_at > now + CLOCK_SKEW]:
-        notes.append(f"Dated in the future, and taken as recorded now: {listed(ahead)}. Check the clock and time zone.")
-    for recording in recordings:
-        recording.recorded_at = min(recording.recorded_at or now, now)
+def settle_times(recordings: Sequence[Recording], notes: list[str]) -> list[datetime | None]:
+    """Give the times that the recordings state. Those with none that can be believed are taken as recorded now.
+
+    One dated ahead would stay the latest and hide later faults. One from a clock that was never set would never count.
+    """
+    now, stated = datetime.now(UTC), [each.recorded_at if each.origin.dated else None for each in recordings]
+    believed = [time if time and CLOCK_NEVER_SET < time <= now + CLOCK_SKEW else None for time in stated]
+    for when, is_ahead in {"in the future": True, "before 2001": False}.items():
+        triples = zip(recordings, stated, believed, strict=True)
+        if names := [each.name for each, time, kept in triples if time and not kept and (time > now) == is_ahead]:
+            notes.append(f"Dated {when}, and taken as recorded now: {listed(names)}. Check the clock and time zone.")
+    for recording, time in zip(recordings, believed, strict=True):
+        recording.recorded_at = time or now
+    return believed
 
 
 def settled_replacement(replaced_at: datetime | None) -> datetime | None:

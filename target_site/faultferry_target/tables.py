@@ -3,11 +3,13 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import JSON, BigInteger, ForeignKey, Index, Integer, MetaData, UniqueConstraint
+from sqlalchemy import JSON, BigInteger, ForeignKey, Index, Integer, MetaData, UniqueConstraint, text
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
 from faultferry.service.tables import NAMING, Columns, RotationColumns, UtcTime
 from faultferry.service.target_schemas import SILENT_HOURS
+
+ONLY_COUNTED: dict[str, Any] = dict.fromkeys(("sqlite_where", "postgresql_where"), text("suspect IS NOT NULL"))
 
 
 class Base(Columns, DeclarativeBase):
@@ -102,20 +104,40 @@ class BatchRow(Base):
 
 class DiagnosisRow(Base):
     __tablename__ = "diagnoses"
-    # The fleet listing reads an asset's latest diagnoses from this index alone.
-    __table_args__ = (Index(None, "asset_id", "recorded_at", "id", "healthy"), {"sqlite_autoincrement": True})
+    __table_args__ = (
+        Index(None, "asset_id", "recorded_at", "id", "healthy"),
+        Index("ix_diagnoses_samples", "asset_id", "samples_hash", "recorded_at"),
+        # Which assets need attention is read from this index alone.
+        Index("ix_diagnoses_counted", "asset_id", "recorded_at", "suspect", "id", **ONLY_COUNTED),
+        {"sqlite_autoincrement": True},
+    )
 
     id: Mapped[int] = mapped_column(BigInteger().with_variant(Integer, "sqlite"), primary_key=True, sort_order=-1)
     asset_id: Mapped[int] = mapped_column(ForeignKey("assets.id"))
     recorded_at: Mapped[datetime] = mapped_column(UtcTime)
     healthy: Mapped[bool]
+    # Set on the one diagnosis that counts for its file. None on its other parts, once replaced, or if it is stopped.
+    suspect: Mapped[bool | None]
     model: Mapped[int]
     samples_hash: Mapped[str]  # the `digest` of its recording, where the asset keeps that
     recording: Mapped[str]
     label: Mapped[str]
     confidence: Mapped[float]
     unfamiliar: Mapped[bool]
+    stopped: Mapped[bool] = mapped_column(default=False)
     severity: Mapped[float | None]  # None if an earlier release stored it
     evidence: Mapped[list[dict[str, Any]]] = mapped_column(JSON, default=list)
     problems: Mapped[list[str]] = mapped_column(JSON)
     timeline: Mapped[list[dict[str, Any]]] = mapped_column(JSON)
+
+
+class DiagnosisRequestRow(Base):
+    """Only those that came with an Idempotency-Key."""
+
+    __tablename__ = "diagnosis_requests"
+    __table_args__ = (UniqueConstraint("asset_id", "idempotency_key"),)
+
+    asset_id: Mapped[int] = mapped_column(ForeignKey("assets.id"))
+    idempotency_key: Mapped[str]
+    request_hash: Mapped[str]
+    diagnoses: Mapped[list[int]] = mapped_column(JSON)

@@ -67,7 +67,8 @@ def adapt(
 @command(app)
 def predict(reading: ReadOptions, model: Path, paths: list[Path], output: CsvOutput = None) -> list[Diagnosis]:
     """Diagnose recordings."""
-    diagnoses = ff.load(model).predict(read_files(files_under(paths), reading))
+    loaded = ff.load(model)
+    diagnoses = loaded.predict(loaded.manifest.layout.without_scraps(read_files(files_under(paths), reading)))
     if output:
         write_csv(output, diagnoses)
     return diagnoses

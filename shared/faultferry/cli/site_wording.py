@@ -14,7 +14,8 @@ def _version(version: source_schemas.ModelVersion) -> str:
         state = "is signed and published. You can withdraw it, but a file that was pulled cannot be recalled"
     elif version.withdrawn:
         state = "is withdrawn. Partners keep what they pulled, and their sites flag it when they next ask this one"
-    return f"{version.name} version {version.version} {state}.\n{in_words(version.manifest.held_out)}"
+    lines = [f"{version.name} version {version.version} {state}.", in_words(version.manifest.held_out)]
+    return "\n".join([*lines, *(f"Note: {printable(note)}" for note in version.notes)])
 
 
 @in_words.register

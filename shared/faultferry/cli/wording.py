@@ -84,6 +84,8 @@ def _if_any(title: str, items: list[str]) -> list[str]:
 def _row(result: BaseModel) -> dict[str, object]:
     """The fields that fit on one line."""
     row = {key: value for key, value in result if key not in ("manifest", "timeline", "digest", "to_label")}
+    if isinstance(notes := row.get("notes"), list):
+        row["notes"] = len(notes)
     match result:
         case target_schemas.Asset():
             row = _asset_row(result)
@@ -95,7 +97,7 @@ def _row(result: BaseModel) -> dict[str, object]:
             row["label"] = result.state
             row["severity"] = _severity(result.severity)
             row["evidence"] = result.evidence[0].description if result.evidence else None
-            del row["unfamiliar"]
+            del row["unfamiliar"], row["stopped"]
             row["problems"] = " ".join(result.problems) or None
             row = {key: value for key, value in row.items() if key not in ("healthy", "recording_id", "created_at")}
         case schemas.Job():

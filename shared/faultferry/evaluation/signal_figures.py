@@ -81,8 +81,9 @@ def diagnoses_over_time(found: Sequence[tuple[datetime, Diagnosis]], classes: Se
     if rated:
         _draw_severity(above[0], rated)
     _draw_lanes(axes, classes)
+    running = [(time, each) for time, each in found if not each.stopped]
     for lane, (label, (colour, shape)) in enumerate([*styles_of(classes).items(), (None, (ALARM, "X"))]):
-        times = [time for time, each in found if label == (None if each.unfamiliar else each.label)]
+        times = [time for time, each in running if label == (None if each.unfamiliar else each.label)]
         axes.plot(dates.date2num(times), [lane] * len(times), shape, color=colour, markersize=6, clip_on=False)
     first, last = dates.date2num([min(time for time, _ in found), max(time for time, _ in found)])
     margin = max(0.03 * (last - first), 1 / (24 * 60))
@@ -96,7 +97,7 @@ def diagnoses_over_time(found: Sequence[tuple[datetime, Diagnosis]], classes: Se
 def _columns_shown(diagnosis: Diagnosis, classes: Sequence[str]) -> NDArray[np.bool_]:
     """A row for each class, and a last one for the unfamiliar."""
     shown, scale = np.zeros((len(classes) + 1, COLUMNS), bool), COLUMNS / diagnosis.timeline[-1].end
-    for each in stretches_of(diagnosis):
+    for each in (each for each in stretches_of(diagnosis) if not each.stopped):
         first = min(round(each.start * scale), COLUMNS - 1)
         columns = slice(first, max(round(each.end * scale), first + 1))
         shown[classes.index(each.label), columns] = True

@@ -11,9 +11,14 @@ class Stretch(NamedTuple):
     end: float
     label: str
     unfamiliar: bool
+    stopped: bool
 
 
 def stretches_of(diagnosis: Diagnosis) -> list[Stretch]:
-    runs = [list(run) for _, run in itertools.groupby(diagnosis.timeline, lambda each: (each.label, each.unfamiliar))]
+    states = itertools.groupby(diagnosis.timeline, lambda each: each.stopped or (each.label, each.unfamiliar))
+    runs = [list(run) for _, run in states]
     ends = [*(run[0].start for run in runs[1:]), runs[-1][-1].end]  # since windows may overlap
-    return [Stretch(run[0].start, end, run[0].label, run[0].unfamiliar) for run, end in zip(runs, ends, strict=True)]
+    return [
+        Stretch(run[0].start, end, run[0].label, run[0].unfamiliar, run[0].stopped)
+        for run, end in zip(runs, ends, strict=True)
+    ]

@@ -13,7 +13,7 @@ from faultferry.models.network import ROWS_AT_ONCE, Network
 from faultferry.models.ranges import describe_problems
 from faultferry.models.results import MOST_EVIDENCE, Diagnosis, WindowDiagnosis
 from faultferry.models.standstill import stopped_windows
-from faultferry.models.timeline import beyond_one_knock, smooth_in_time
+from faultferry.models.timeline import at_an_end, beyond_one_knock, smooth_in_time
 from faultferry.recordings.recording import Recording
 from faultferry.recordings.windows import Windows
 
@@ -74,7 +74,12 @@ class Timeline:
         outvoted = named & ~shown & (leans_to_fault & (severities > 1) | (strangeness > 1) & (severities > CLEARLY))
         numbers = {recording.origin: n for n, recording in enumerate(recordings)}
         files = torch.tensor([numbers[recording.origin] for recording in recordings])[owners]
-        counts = beyond_one_knock(shown, outvoted, named & leans_to_fault, owners, files)
+        has_gaps = torch.tensor([len(each) < each.origin.length for each in recordings])[owners]
+        # Beside a gap or a standstill, one window may be all that is left to see of a fault.
+        cut_short = at_an_end(runs) & (has_gaps | known_fault & ~at_an_end(owners))
+        counts = (
+            beyond_one_knock(shown, outvoted, named & leans_to_fault, owners, files) | (shown | outvoted) & cut_short
+        )
         probabilities = torch.where((counts & outvoted)[:, None], own, probabilities)
         unfamiliar |= counts & outvoted & (strangeness > 1)
         shows_fault, stays_unfamiliar = counts & named & (probabilities.argmax(1) != usual), counts & unfamiliar

@@ -33,3 +33,9 @@ def beyond_one_knock(shown: Tensor, outvoted: Tensor, hinted: Tensor, owners: Te
     lasts = before(found | hinted) | pad((found | hinted)[1:] & continues, (0, 1), value=False)
     recurs = files.bincount((found & ~before(found)).float())[files] > 1
     return found & (lasts | recurs) | shown & pad(~continues, (0, 1), value=True)
+
+
+def at_an_end(owners: Tensor) -> Tensor:
+    """The first and the last window of each recording."""
+    changes = pad(owners[1:] != owners[:-1], (1, 1), value=True)
+    return changes[1:] | changes[:-1]

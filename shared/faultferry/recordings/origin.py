@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from faultferry.recordings.overloads import Overloads
 
@@ -17,6 +18,10 @@ class Origin:
     missing: int = 0
     overloads: Mapping[str, Overloads] = field(default_factory=dict)  # by channel
     dated: bool = True  # False where nothing tells the time, so that of reading stands in
+
+    @cached_property
+    def length(self) -> int:
+        return sum(self.parts) + self.scraps + self.missing
 
     def problems(self, window: float) -> list[str]:
         found = [
@@ -36,7 +41,7 @@ class Origin:
         return self._unseen_share(window) > MOST_UNSEEN or self._too_short(window) >= 2 * window
 
     def _unseen_share(self, window: float) -> float:
-        return (self._too_short(window) + self.missing) / (sum(self.parts) + self.scraps + self.missing)
+        return (self._too_short(window) + self.missing) / self.length
 
     def _too_short(self, window: float) -> int:
         return self.scraps + sum(length for length in self.parts if length < window)

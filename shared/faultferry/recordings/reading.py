@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -20,7 +20,7 @@ from faultferry.recordings.rotation import Speed
 from faultferry.recordings.signals import Signals, signals_of
 from faultferry.recordings.stretches import recordings_of
 
-__all__ = ["RecordingFile", "find_files", "read", "read_domains", "read_files"]
+__all__ = ["RecordingFile", "each_note_once", "find_files", "notes_on", "read", "read_domains", "read_files"]
 
 OnRead = Callable[[Recording], None]
 
@@ -84,7 +84,8 @@ def read_files(
 
     recordings = [recording for of_file in map_all(read_file, files) for recording in of_file]
     if not quietly:
-        _tell_of(recordings)
+        for note in each_note_once((recording.name, notes_on(recording)) for recording in recordings):
+            tell(note)
     return recordings
 
 
@@ -123,15 +124,22 @@ def _read_archive(
         return read_files(files, options, quietly=True, on_read=on_read, usual_speed=usual_speed)
 
 
-def _tell_of(recordings: Sequence[Recording]) -> None:
-    """Each note once, however many files it is true of."""
+def notes_on(recording: Recording) -> list[str]:
+    """What reading its file left out, and where that was split."""
+    notes = list(recording.warnings)
+    if set(recording.left_out.values()) - {TIME, "not chosen"}:
+        left_out = listed([f"{name} ({reason})" for name, reason in recording.left_out.items()])
+        notes.insert(0, f"Used {listed(recording.channels)}. Left out {left_out}.")
+    return notes
+
+
+def each_note_once(of_recordings: Iterable[tuple[str, Sequence[str]]]) -> list[str]:
+    """From each recording's name and notes."""
     files: dict[str, dict[str, None]] = {}
-    for recording in recordings:
-        notes = list(recording.warnings)
-        if set(recording.left_out.values()) - {TIME, "not chosen"}:
-            left_out = listed([f"{name} ({reason})" for name, reason in recording.left_out.items()])
-            notes.insert(0, f"Used {listed(recording.channels)}. Left out {left_out}.")
+    for name, notes in of_recordings:
         for note in notes:
-            files.setdefault(note, {})[file_name_in(recording.name)] = None
-    for note, (first, *others) in files.items():
-        tell(f"{first} and {len(others)} more: {note}" if others else f"{first}: {note}")
+            files.setdefault(note, {})[file_name_in(name)] = None
+    return [
+        f"{first} and {len(others)} more: {note}" if others else f"{first}: {note}"
+        for note, (first, *others) in files.items()
+    ]

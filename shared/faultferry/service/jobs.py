@@ -19,8 +19,9 @@ from faultferry.service.site import Site
 from faultferry.service.tables import JobRow
 from faultferry.service.worker import APPLICATION, APPLICATION_VERSION, QUEUE, UNFINISHED, WORKFLOW
 
+KEY_IS_USED = "This Idempotency-Key was used for another request. Use a new key."
 Keyed = TypeVar("Keyed")  # a table with the columns idempotency_key and request
-IdempotencyKey = Annotated[str | None, Header(max_length=200, description="Repeats with one key make one job.")]
+IdempotencyKey = Annotated[str | None, Header(max_length=200, description="Repeats with one key take effect once.")]
 router = APIRouter(prefix="/jobs", tags=["jobs"])
 
 
@@ -52,7 +53,7 @@ def repeated(session: Session, table: type[Keyed], request: BaseModel, idempoten
         return None
     earlier: Any = session.scalar(select(table).filter_by(idempotency_key=idempotency_key))
     if earlier and earlier.request != request.model_dump(mode="json"):
-        raise SiteError(422, "This Idempotency-Key was used for another request. Use a new key.")
+        raise SiteError(422, KEY_IS_USED)
     return cast(Keyed | None, earlier)
 
 

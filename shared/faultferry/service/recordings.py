@@ -1,5 +1,6 @@
 """The recordings that a site keeps for a dataset or an asset."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -12,6 +13,7 @@ from faultferry.errors import RecordingError, map_all
 from faultferry.recordings.names import key
 from faultferry.recordings.notes import listed
 from faultferry.recordings.options import RotationOptions
+from faultferry.recordings.reading import notes_on
 from faultferry.recordings.recording import Recording
 from faultferry.recordings.rotation import Speed
 from faultferry.service import schemas
@@ -64,15 +66,21 @@ class Shelf:
         self.owner.speed = given.speed or self.owner.speed
         self.owner.orders = given.all_orders or self.owner.orders
 
-    def store_latest(self, recordings: Sequence[Recording], most: int) -> None:
-        """Store these as the newest, and let go of the oldest beyond `most`."""
-        if not (new := {recording.digest: recording for recording in recordings[-most:]}):
-            return
-        repeated = self._put_and_lock(new).values()
-        newest_first = self.query.order_by(None).order_by(RecordingRow.recorded_at.desc(), RecordingRow.id.desc())
-        dropped = self.session.scalars(newest_first.where(RecordingRow.digest.not_in(new)).offset(most - len(new)))
-        delete_recordings(self.site, self.session, [*dropped, *repeated])
-        self.session.add_all(self._row(digest, recording) for digest, recording in new.items())
+    def store_latest(self, recordings: Sequence[Recording], most: int, of_each_label: int = 0) -> None:
+        """Store these, and let go of all but the `most` that were recorded last, and the last few of each label."""
+        new = {recording.digest: recording for recording in recordings}
+        repeated = self._put_and_lock(new)
+        delete_recordings(self.site, self.session, [*repeated.values()])  # whose rate or speed may have been a slip
+        for digest, recording in new.items():
+            self.session.add(row := self._row(digest, recording))
+            row.recorded_at = max(row.recorded_at, repeated.get(digest, row).recorded_at)
+        held = self.session.execute(self.query.with_only_columns(RecordingRow.id, RecordingRow.label)).all()
+        later, dropped = Counter[str | None](), []
+        for place, (number, label) in enumerate(reversed(held)):
+            if place >= most and later[label] >= of_each_label:
+                dropped.append(self.session.get_one(RecordingRow, number))
+            later[label] += 1
+        delete_recordings(self.site, self.session, dropped)
 
     def remove(self, recording_id: int) -> schemas.StoredRecording:
         missing = f"There is no recording {recording_id} here. List the recordings to see their ids."
@@ -104,6 +112,7 @@ class Shelf:
             units=recording.units,
             speed=recording.speed,
             orders=recording.orders,
+            notes=notes_on(recording),
             rate=recording.rate,
             samples=len(recording),
             recorded_at=recording.recorded_at or datetime.now(UTC),

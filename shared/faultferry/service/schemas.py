@@ -90,6 +90,7 @@ class StoredRecording(FromRow):
     speed: Speed | None = Field(description="Its own, in rpm or as a channel's name.")
     orders: dict[str, float] = Field(description="Its own.")
     recorded_at: datetime
+    notes: Notes = []
 
 
 class FileFacts(Excerpt):

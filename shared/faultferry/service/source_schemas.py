@@ -8,7 +8,7 @@ from faultferry.models.manifest import Manifest
 from faultferry.models.results import Examination
 from faultferry.options import Options, TrainOptions
 from faultferry.privacy.results import Item, MembershipAudit, PrivacyTotal
-from faultferry.service.schemas import Days, FromRow, Name, UsualOrders, UsualSpeed
+from faultferry.service.schemas import Days, FromRow, Name, Notes, UsualOrders, UsualSpeed
 
 
 class NewDataset(Options):
@@ -20,6 +20,7 @@ class Dataset(BaseModel):
     recordings: dict[str, int] = Field(description="How many of each label.")
     speed: UsualSpeed
     orders: UsualOrders
+    notes: Notes = []
 
 
 class TrainingRequest(TrainOptions):
@@ -34,6 +35,7 @@ class ModelVersion(BaseModel):
     published: bool
     withdrawn: bool
     warnings: list[str]
+    notes: list[str] = Field([], description="What reading and training left out. Partners are not told.")
     manifest: Manifest
 
 

@@ -119,6 +119,7 @@ class RecordingRow(RotationColumns, Base):
     units: Mapped[dict[str, str]] = mapped_column(JSON)
     rate: Mapped[float]
     samples: Mapped[int]
+    notes: Mapped[list[str]] = mapped_column(JSON, default=list)  # on how its file was read
     recorded_at: Mapped[datetime] = mapped_column(UtcTime)
 
 

@@ -76,6 +76,8 @@ class LatestDiagnosis(FromRow):
     label: str
     confidence: float
     unfamiliar: bool
+    stopped: bool
+    model: int = Field(description="The number of the asset's model that made it.")
     severity: StoredSeverity
     healthy: bool = Field(description="The label is the healthy class, and the recording is not unfamiliar.")
 
@@ -96,7 +98,7 @@ class Asset(BaseModel):
     waiting_model: int | None = Field(description="A later model that did not become active by itself.")
     withdrawn: Withdrawn
     behind: bool = Field(description="A later version of the source model has been pulled.")
-    latest: LatestDiagnosis | None = Field(description="Of the recording that was recorded last.")
+    latest: LatestDiagnosis | None = Field(description="Of the file that was recorded last, by its worst part.")
     last_recorded_at: datetime | None = Field(description="Of all that were uploaded or diagnosed.")
     silent: bool
     silent_hours: SilentHours
@@ -104,7 +106,7 @@ class Asset(BaseModel):
     speed: UsualSpeed
     orders: UsualOrders
     attention: bool = Field(
-        description=f"{SEVERAL} or more of the latest {LATEST} recordings are faulty or unfamiliar."
+        description=f"{SEVERAL} or more of the latest {LATEST} files of it running are faulty or unfamiliar."
     )
     reason: str | None = Field(
         description="Why it needs attention. Also given if only the latest recording is a fault."
