@@ -97,6 +97,13 @@ def test_an_overloaded_fault_is_diagnosed_and_the_overload_is_named(runs, diagno
     assert found.problems[0].startswith('Channel "ch1" is overloaded in 24')
 
 
+def test_a_fault_whose_peaks_are_missing_counts_in_a_long_file(runs, diagnosed):
+    fault = runs["outer_021"][: 3 * WINDOW].copy()
+    fault[np.abs(fault) > np.median(np.abs(fault))] = np.nan
+    (found,) = diagnosed(np.concatenate([*[runs["healthy"]] * 5, fault]))
+    assert (found.unfamiliar, found.problems[0][:32]) == (True, "5% of the file was not diagnosed")
+
+
 def test_a_part_that_is_too_short_for_the_model_does_not_cost_the_whole_file(runs, tmp_path):
     labelled = [ff.Recording(runs[label], RATE, label=label) for label in ("healthy", "outer_021")]
     ff.train(labelled, window=4096).save(tmp_path / "m")

@@ -14,8 +14,8 @@ class Origin:
     """Lengths are in samples, and so is each `window`, at the file's own rate."""
 
     parts: tuple[int, ...]
-    scraps: int = 0  # in stretches that were too short to be parts
-    missing: int = 0
+    scraps: int = 0  # in stretches that were too short to be parts, and in the brief holes between them
+    missing: int = 0  # in longer holes
     overloads: Mapping[str, Overloads] = field(default_factory=dict)  # by channel
     dated: bool = True  # False where nothing tells the time, so that of reading stands in
 

@@ -61,9 +61,8 @@ def recordings_of(signals: Signals, file: RecordingFile, options: ReadOptions) -
     lengths = stops - starts
     within = {name: rows[(starts[0] <= rows) & (rows < stops[-1])] for name, rows in signals.overloads.items()}
     overloads = {name: Overloads.at(rows) for name, rows in within.items() if len(rows)}
-    origin = Origin(
-        tuple(lengths[kept].tolist()), int(lengths[short].sum()), int(lengths[holes].sum()), overloads, dated
-    )
+    missed = int(lengths[holes & (lengths >= usual_window(signals.rate))].sum())
+    origin = Origin(tuple(lengths[kept].tolist()), int(lengths[~kept].sum()) - missed, missed, overloads, dated)
     is_whole = kept.sum() == 1 and kept[0] and file.excerpt.start is file.excerpt.end is None
     return [
         Recording(
