@@ -38,6 +38,7 @@ from faultferry.service.target_schemas import BatchRequest
 from faultferry_target.tables import AssetModelRow, AssetRow, DiagnosisRow
 
 RATE_HELD, DEVICES = 300, 8
+WHEN = "TIME-OF-RECORDING"  # which each request replaces, or it would be a repeat
 
 
 class Device:
@@ -61,17 +62,19 @@ def requests_for(recording, window, many=64):
     """For each way of sending one window, some different requests, as the path's end, the body and its type."""
     ways = {"JSON": [], "CSV file": []}
     for samples in (recording.samples[start : start + window] for start in range(many)):
-        body = {"samples": samples.astype(float).round(5).tolist(), "rate": recording.rate}
+        body = {"samples": samples.astype(float).round(5).tolist(), "rate": recording.rate, "recorded_at": WHEN}
         ways["JSON"].append(("diagnose/samples", json.dumps(body | {"channels": recording.channels}).encode()))
         np.savetxt(text := io.BytesIO(), samples, "%.5f", ",", header=",".join(recording.channels), comments="")
-        form = httpx.Request("POST", "/", files={"files": ("w.csv", text.getvalue())}, data={"rate": recording.rate})
+        fields = {"rate": recording.rate, "recorded_at": WHEN}
+        form = httpx.Request("POST", "/", files={"files": ("w.csv", text.getvalue())}, data=fields)
         ways["CSV file"].append(("diagnose", form.read(), form.headers["Content-Type"]))
     return ways
 
 
 def diagnose(device, asset, requests, number):
-    end, *body = requests[number % len(requests)]
-    return device.call("POST", f"assets/a{asset}/{end}", *body)
+    end, body, *kind = requests[number % len(requests)]
+    dated = body.replace(WHEN.encode(), datetime.now(UTC).isoformat().encode())
+    return device.call("POST", f"assets/a{asset}/{end}", dated, *kind)
 
 
 def fill(client, site, model, lab, arguments):
@@ -94,7 +97,7 @@ def fill(client, site, model, lab, arguments):
             asset = session.scalar(select(AssetRow.id).filter_by(name=f"a{number}"))
             site.store_model(own := ModelFile.of(manifest.model_copy(update={"name": f"a{number}"}), tensors))
             session.execute(update(AssetModelRow).filter_by(asset_id=asset).values(digest=own.digest))
-            of_asset = diagnosis | {"asset_id": asset, "healthy": number % 10 > 0}
+            of_asset = diagnosis | {"asset_id": asset, "healthy": number % 10 > 0, "suspect": number % 10 == 0}
             session.execute(insert(DiagnosisRow), [of_asset | {"recorded_at": at} for at in times])
             if number > 1:  # the first is adapted, so it needs recordings that have samples
                 rows = [recording | {"owner": asset, "digest": str(at), "recorded_at": at} for at in times]
