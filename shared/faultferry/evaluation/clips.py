@@ -11,7 +11,7 @@ from faultferry.recordings.recording import Recording, Samples
 
 @dataclass(frozen=True)
 class Clip:
-    """It is measured and sliced as its samples are. A speed channel follows the layout's."""
+    """It is measured, compared and sliced as its samples are. A speed channel follows the layout's."""
 
     samples: Samples
     channels: tuple[str, ...]
@@ -20,6 +20,9 @@ class Clip:
 
     def __len__(self) -> int:
         return len(self.samples)
+
+    def __array__(self, dtype: object = None, copy: bool | None = None) -> Samples:
+        return self.samples
 
     def __getitem__(self, rows: slice) -> "Clip":
         return replace(self, samples=self.samples[rows])

@@ -79,7 +79,7 @@ def _pools(recordings: Sequence[Recording], data: TrainingSet) -> Pools:
 
 def _split(pools: Pools, layout: Layout, protocol: Protocol, seed: int) -> tuple[Pools, Pools]:
     if protocol.split == "held-out":
-        clips: Any = pools  # holding out only measures and slices them
+        clips: Any = pools  # holding out only measures, compares and slices them
         data, tested, _ = TrainingSet(layout, None, clips).hold_out(seed)
         return cast("tuple[Pools, Pools]", (data.signals, tested.signals))
     rng, kept, held = np.random.default_rng(seed), {}, {}

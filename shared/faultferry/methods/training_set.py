@@ -90,7 +90,7 @@ class TrainingSet:
     @cached_property
     def places(self) -> dict[str, list[Place]]:
         """Of each class's signals. Clips that overlap are one recording, to be held out together."""
-        return {label: places_of(signals) for label, signals in self.signals.items()}
+        return {label: places_of([*map(np.asarray, signals)]) for label, signals in self.signals.items()}
 
     def warnings(self) -> list[str]:
         return [*self.missing_healthy(), *self.giveaways.values()]

@@ -12,8 +12,12 @@ MOST_FLATTENING = 3
 
 def flatness_excess(space: ViewSpace, points: Tensor, centres: Tensor) -> Tensor:
     """By channel, and over 0 where a window's spectrum is far flatter than its centre's."""
-    own, expected = (_coarse_spectra(space, each)[..., 1:].var(-1, correction=0) for each in (points, centres))
+    own, expected = (_variance(_coarse_spectra(space, each)[..., 1:]) for each in (points, centres))
     return ((expected + 1e-6) / (MOST_FLATTENING * (own + NOISE_VARIANCE))).log()
+
+
+def _variance(spectra: Tensor) -> Tensor:
+    return (spectra - spectra.mean(-1, keepdim=True)).square().mean(-1)
 
 
 def _coarse_spectra(space: ViewSpace, points: Tensor) -> Tensor:
