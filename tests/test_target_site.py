@@ -55,7 +55,7 @@ def test_the_source_is_sent_only_the_token_and_what_is_asked_for(target, mock_so
     target.client.wait(target.client.adapt(AdaptationRequest(asset=name)).id)
     target.client.diagnose(name, find_files(folders / "field" / "jam"), READING)
     assert [path for path, _ in mock_source.requests] == [
-        "/v1/models?offset=0&limit=1000",
+        "/v1/models?offset=0&limit=200",
         f"/v1/models/{name}/versions/1/weights",
     ]
     for _, headers in mock_source.requests:

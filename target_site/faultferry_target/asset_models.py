@@ -10,6 +10,8 @@ from faultferry.service import schemas, target_schemas
 from faultferry.service.audit import AuditLog
 from faultferry.service.database import lock_for_writing
 from faultferry.service.dependencies import Audit, Paging, PathNumber, ThisSite, Transaction
+from faultferry.service.site import Site
+from faultferry.service.turns import in_turn
 from faultferry_target.assets import find_asset
 from faultferry_target.downloads import FileDownload, saved_as
 from faultferry_target.loading import load_model
@@ -60,8 +62,14 @@ def download_asset_model(site: ThisSite, session: Transaction, audit: Audit, nam
 
 
 @router.get("/{number}/onnx", response_class=FileDownload)
-def export_asset_model(site: ThisSite, session: Transaction, audit: Audit, name: str, number: PathNumber) -> Response:
+async def export_asset_model(
+    site: ThisSite, session: Transaction, audit: Audit, name: str, number: PathNumber
+) -> Response:
     """The model as one ONNX file, which takes raw windows. The site needs the `export` extra."""
+    return await in_turn("earlier exports", lambda: _export(site, session, audit, name, number))
+
+
+def _export(site: Site, session: Session, audit: AuditLog, name: str, number: int) -> Response:
     from faultferry.exporting import to_onnx
 
     content = to_onnx(load_model(site, find_asset_model(session, name, number).digest))

@@ -16,7 +16,7 @@ from faultferry.service.database import lock_for_writing, one
 from faultferry.service.dependencies import Audit, Paging, ThisSite, Transaction
 from faultferry.service.invitation import public_key_from_hex
 from faultferry.service.site import Site
-from faultferry_target.sources import ask_for_offer, calling, find_source
+from faultferry_target.sources import MOST_JSON_BYTES, ask_for_offer, calling, find_source, in_turn_for
 from faultferry_target.tables import PulledRow, SourceRow
 
 router = APIRouter(prefix="/models", tags=["models"])
@@ -36,10 +36,16 @@ def find_pulled(session: Session, name: str, source: str | None, version: int | 
 
 
 @router.post("/pull", status_code=201)
-def pull_model(
+async def pull_model(
     site: ThisSite, session: Transaction, audit: Audit, request: target_schemas.PullRequest
 ) -> target_schemas.PulledModel:
     """Downloads a version, and keeps it only if its digest, signature, name and number are right."""
+    return await in_turn_for(request.source, lambda: _pull(site, session, audit, request))
+
+
+def _pull(
+    site: Site, session: Session, audit: AuditLog, request: target_schemas.PullRequest
+) -> target_schemas.PulledModel:
     source = find_source(session, request.source)
     offered = [each.version for each in ask_for_offer(session, audit, source) if each.name == request.name]
     if not (version := request.version or max(offered, default=None)):
@@ -68,7 +74,7 @@ def list_pulled_models(session: Transaction, paging: Paging) -> schemas.Page[tar
 
 
 def _verified(content: bytes, source: SourceRow, title: str) -> ModelFile:
-    file = ModelFile.parse(content, title)
+    file = ModelFile.parse(content, title, most_header_bytes=MOST_JSON_BYTES)
     if not file.is_signed_by(public_key_from_hex(source.public_key)):
         raise ModelFileError(
             f'{title} is not signed by the key of "{source.name}". Ask for a published file or a new invitation.'
@@ -96,6 +102,7 @@ def _keep(
         raise SiteError(409, f'Version {row.version} of "{row.name}" has changed since it was pulled. Tell its owner.')
     site.store_model(file)
     audit.add(action, f"{row.name} version {row.version}", f"from {source.name}, digest {file.digest}")
+    session.commit()  # in this thread: the shared ones may all be waiting for the write lock that it holds
     return _describe(row)
 
 

@@ -1,7 +1,7 @@
 """The source sites that this one was invited to."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 
 from fastapi import APIRouter
 from sqlalchemy import select
@@ -12,10 +12,16 @@ from faultferry.service import schemas, source_schemas, target_schemas
 from faultferry.service.addresses import check_confidential
 from faultferry.service.audit import AuditLog
 from faultferry.service.database import lock_for_writing, one
+from faultferry.service.deadline import Deadline
 from faultferry.service.dependencies import Audit, Paging, Transaction
 from faultferry.service.invitation import Invitation
 from faultferry.service.source_client import SourceClient
+from faultferry.service.turns import Result, in_turn
 from faultferry_target.tables import PulledRow, SourceRow
+
+DEADLINE_SECONDS = 60  # for all of a list's pages, or for one file
+MOST_JSON_BYTES = 2**21
+LONGEST_REFUSAL = 1000
 
 router = APIRouter(prefix="/sources", tags=["sources"])
 
@@ -25,26 +31,40 @@ def find_source(session: Session, name: str) -> SourceRow:
     return one(session, select(SourceRow).filter_by(name=name), missing)
 
 
+async def in_turn_for(source: str, work: Callable[[], Result]) -> Result:
+    """For a request that calls a source, so that a slow one holds up only the requests that need it."""
+    return await in_turn(f'earlier calls to the source "{source}"', work)
+
+
 @contextmanager
 def calling(source: SourceRow) -> Iterator[SourceClient]:
     """A client whose failures are worded as the source's, not this site's."""
     try:
-        with SourceClient(source.url, source.token, certificate=source.certificate, timeout=30) as client:
+        with (
+            closing(Deadline(DEADLINE_SECONDS)) as deadline,
+            SourceClient(
+                source.url,
+                source.token,
+                certificate=source.certificate,
+                timeout=30,
+                deadline=deadline,
+                most_json_bytes=MOST_JSON_BYTES,
+            ) as client,
+        ):
             yield client
     except SiteError as error:
         if error.status == 401:
             message = f'The source "{source.name}" does not accept this site\'s token. Ask for a new invitation.'
             raise SiteError(502, message) from error
-        raise SiteError(
-            error.status if error.status in (404, 503) else 502, f'Source "{source.name}": {error}'
-        ) from error
+        message = f'Source "{source.name}": {str(error)[:LONGEST_REFUSAL]}'
+        raise SiteError(error.status if error.status in (404, 503) else 502, message) from error
 
 
 def ask_for_offer(session: Session, audit: AuditLog, source: SourceRow) -> list[source_schemas.ModelVersion]:
     """Also flags the versions that the source has stopped offering, without telling it which ones are here."""
     held = session.scalars(select(PulledRow).filter_by(source=source)).all()  # first: a later pull is not in the offer
     with calling(source) as client:
-        offer = client.models(most_pages=5)  # of 1,000 versions. A hostile source could go on for ever.
+        offer = client.models(most_pages=25)  # of 200 versions. A hostile source could go on for ever.
     digests = {version.digest for version in offer}
     for row in held:
         if row.digest not in digests and not row.withdrawn:
@@ -80,8 +100,9 @@ def list_sources(session: Transaction, paging: Paging) -> schemas.Page[target_sc
 
 
 @router.get("/{name}/models")
-def list_offered_models(
+async def list_offered_models(
     session: Transaction, audit: Audit, name: str, paging: Paging
 ) -> schemas.Page[source_schemas.ModelVersion]:
     """Asks the source what this site may pull, and flags what it has withdrawn."""
-    return paging.page_from(ask_for_offer(session, audit, find_source(session, name))[paging.offset :])
+    offer = await in_turn_for(name, lambda: ask_for_offer(session, audit, find_source(session, name)))
+    return paging.page_from(offer[paging.offset :])

@@ -59,10 +59,10 @@ class ModelFile:
             raise ModelFileError(f"{path} cannot be opened: {error.strerror}. Give a model file's path.") from error
 
     @classmethod
-    def parse(cls, content: bytes, name: str) -> "ModelFile":
+    def parse(cls, content: bytes, name: str, *, most_header_bytes: int = MAX_MODEL_BYTES) -> "ModelFile":
         """Check the format, the digest and the manifest. `name` is what errors call the file."""
         try:
-            return cls._parse(content)
+            return cls._parse(content, most_header_bytes)
         except ValidationError as error:
             cause = f"its manifest is invalid ({explain_invalid(error.errors())})"
         except (SafetensorError, KeyError, TypeError, RecursionError) as error:
@@ -72,12 +72,15 @@ class ModelFile:
         raise ModelFileError(f"{name} is not a usable model file: {cause}. Copy, pull or train it again.")
 
     @classmethod
-    def _parse(cls, content: bytes) -> "ModelFile":
+    def _parse(cls, content: bytes, most_header_bytes: int) -> "ModelFile":
         if len(content) > MAX_MODEL_BYTES:
             raise ValueError(f"it is over the limit of {MAX_MODEL_BYTES >> 20} MiB")
+        header_bytes = int.from_bytes(content[:8], "little")
+        if most_header_bytes < header_bytes <= len(content):  # parsing takes many times its size
+            raise ValueError(f"its header is over the limit of {most_header_bytes >> 20} MiB")
         tensors = safetensors.numpy.load(content)
         # safetensors reads metadata only from a path. It is in the JSON header, after that header's length.
-        metadata = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")]).get("__metadata__") or {}
+        metadata = json.loads(content[8 : 8 + header_bytes]).get("__metadata__") or {}
         if MANIFEST_KEY not in metadata:
             raise ValueError("it has no FaultFerry manifest")
         file = cls(_canonical(json.loads(metadata[MANIFEST_KEY])), tensors, metadata.get(SIGNATURE_KEY))

@@ -26,7 +26,7 @@ OWN_LABELS = "*"  # in place of a label: take them from the file's label column,
 
 
 class Page(BaseModel, Generic[Item]):
-    items: list[Item]
+    items: list[Item] = Field(fail_fast=True)  # or a list of junk takes hundreds of times its size in findings
     next_offset: int | None = Field(description="Pass it as `offset` for the next page. Null on the last page.")
 
 

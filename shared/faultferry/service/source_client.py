@@ -8,7 +8,6 @@ from faultferry.recordings.options import ReadOptions
 from faultferry.recordings.reading import RecordingFile
 from faultferry.service import schemas, source_schemas
 from faultferry.service.client import Client
-from faultferry.service.transport import body_of
 
 
 class SourceClient(Client):
@@ -40,7 +39,7 @@ class SourceClient(Client):
         return self._post(schemas.Job, "jobs", body=request)
 
     def models(self, most_pages: float = math.inf) -> list[source_schemas.ModelVersion]:
-        return self._list(source_schemas.ModelVersion, "models", most_pages=most_pages, limit=1000)
+        return self._list(source_schemas.ModelVersion, "models", most_pages=most_pages, limit=200)
 
     def model(self, name: str, version: int) -> source_schemas.ModelVersion:
         return self._get(source_schemas.ModelVersion, "models", name, "versions", version)
@@ -62,8 +61,7 @@ class SourceClient(Client):
         return self._post(source_schemas.ModelVersion, "models", name, "versions", version, "withdraw")
 
     def weights(self, name: str, version: int) -> bytes:
-        with self._stream("GET", ("models", name, "versions", version, "weights")) as response:
-            return body_of(response)
+        return self._download("models", name, "versions", version, "weights")
 
     def invite(self, name: str, models: Sequence[str], days: float | None = None) -> source_schemas.InvitedPartner:
         request = source_schemas.NewPartner.parse(name=name, models=models, days=days)

@@ -4,24 +4,26 @@ import math
 import re
 import ssl
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypeVar
 from urllib.parse import quote
 
 import httpx
+import socksio
 from pydantic import BaseModel, ValidationError
 
 from faultferry.errors import SiteError
 from faultferry.models.file import MAX_MODEL_BYTES
 from faultferry.progress import Progress, stretch
-from faultferry.recordings.notes import printable, tell
+from faultferry.recordings.notes import tell
 from faultferry.recordings.options import ReadOptions
 from faultferry.recordings.reading import RecordingFile
 from faultferry.recordings.rotation_text import orders_as_text
 from faultferry.service import schemas, target_schemas
-from faultferry.service.addresses import check_confidential, is_loopback
+from faultferry.service.addresses import check_confidential
+from faultferry.service.deadline import Deadline
+from faultferry.service.proxies import proxy_for
 from faultferry.service.settings import ADDRESS_FILE, CERTIFICATE_FILE, TOKEN_FILE, Connection, SiteKind
 
 Reply = TypeVar("Reply", bound=BaseModel)
@@ -51,6 +53,16 @@ def _facts_of(file: RecordingFile) -> schemas.FileFacts:
     return schemas.FileFacts.parse(**dict(file.excerpt), modified_at=modified_at)
 
 
+def _trust(url: httpx.URL, certificate: str | None) -> ssl.SSLContext:
+    if certificate:
+        return _trusting_only(certificate)
+    try:
+        # Plain HTTP, which is only ever on loopback, need not load the authorities' certificates.
+        return httpx.create_ssl_context(verify=url.scheme != "http")
+    except OSError as error:
+        raise SiteError(503, f"SSL_CERT_FILE cannot be used ({error.strerror}). Set it to a PEM file.") from error
+
+
 def _trusting_only(certificate: str) -> ssl.SSLContext:
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.check_hostname = False  # the certificate itself is the site's identity, at whatever address
@@ -62,32 +74,42 @@ def _trusting_only(certificate: str) -> ssl.SSLContext:
     return context
 
 
-def body_of(response: httpx.Response) -> bytes:
-    """Bounded, since a target site reads what another party sends."""
+def _body_of(response: httpx.Response, most: int) -> bytes:
+    """As it was sent, and never unpacked: one small chunk can unpack to gigabytes."""
     content = bytearray()
-    for chunk in response.iter_bytes():
+    for chunk in response.iter_raw():
         content += chunk
-        if len(content) > MAX_MODEL_BYTES:
-            raise SiteError(502, f"The answer is over the limit of {MAX_MODEL_BYTES >> 20} MiB. Tell the site's owner.")
+        if len(content) > most:
+            raise SiteError(502, f"The answer is over the limit of {most >> 20} MiB. Tell the site's owner.")
     return bytes(content)
 
 
 class Transport:
     kind: ClassVar[SiteKind]
 
-    def __init__(self, url: str, token: str, *, certificate: str | None = None, timeout: float = 600) -> None:
-        """`certificate` is the only one to accept, as PEM. Without it, an authority must vouch for the site's."""
+    def __init__(
+        self,
+        url: str,
+        token: str,
+        *,
+        certificate: str | None = None,
+        timeout: float = 600,
+        deadline: Deadline | None = None,
+        most_json_bytes: int = MAX_MODEL_BYTES,
+    ) -> None:
+        """`certificate` is the only one to accept, as PEM. Without it, an authority must vouch for the site's.
+
+        `timeout` is for each read or write, and `deadline` for all of the client's calls together.
+        """
         check_confidential(url)
         if not re.fullmatch(r"[!-~]+", token):  # httpx's own error would quote it
             raise SiteError(401, "That is not a token. Give a file that holds one token and nothing else.")
-        self.url = url.rstrip("/")
+        self.url, self._deadline, self._most_json_bytes = url.rstrip("/"), deadline, most_json_bytes
         self._http = httpx.Client(
             base_url=f"{self.url}/v1",
-            headers={"Authorization": f"Bearer {token}"},
+            headers={"Authorization": f"Bearer {token}", "Accept-Encoding": "identity"},
             timeout=httpx.Timeout(timeout, connect=10),
-            # Plain HTTP, which is only ever on loopback, need not load the authorities' certificates.
-            verify=_trusting_only(certificate) if certificate else httpx.URL(url).scheme != "http",
-            trust_env=not is_loopback(httpx.URL(url).host),  # a proxy has no business with a local site's token
+            transport=httpx.HTTPTransport(verify=_trust(httpx.URL(url), certificate), proxy=proxy_for(httpx.URL(url))),
         )
 
     @classmethod
@@ -113,16 +135,14 @@ class Transport:
     def __exit__(self, *_: object) -> None:
         self._http.close()
 
-    @contextmanager
-    def _stream(self, method: str, path: Sequence[str | int], **request: Any) -> Iterator[httpx.Response]:
+    def _fetch(self, method: str, path: Sequence[str | int], most_bytes: int, **request: Any) -> bytes:
+        url = "/".join(quote(str(part), safe="") for part in path)
+        extensions = {"trace": self._deadline.trace} if self._deadline else None
         try:
-            url = "/".join(quote(str(part), safe="") for part in path)
-            with self._http.stream(method, url, **request) as response:
-                if not response.is_success:
-                    problem = schemas.Problem.model_validate_json(body_of(response))
-                    raise SiteError(response.status_code, "\n".join(map(printable, problem.detail.splitlines())))
-                yield response
-        except httpx.HTTPError as error:
+            with self._http.stream(method, url, extensions=extensions, **request) as response:
+                body = _body_of(response, most_bytes if response.is_success else self._most_json_bytes)
+        except (httpx.HTTPError, socksio.SOCKSError) as error:
+            self._check_deadline()
             message = f"{self.url} did not answer ({error}). Check that the site is running at that address."
             if "CERTIFICATE_VERIFY_FAILED" in str(error):
                 message = (
@@ -130,13 +150,28 @@ class Transport:
                     f"Give its {CERTIFICATE_FILE} with --certificate or, for a source, ask for a new invitation."
                 )
             raise SiteError(503, message) from error
+        self._check_deadline()  # an answer of unstated length looks whole when it is cut off
+        if not response.is_success:
+            raise SiteError(response.status_code, self._parse(schemas.Problem, body).detail)
+        return body
+
+    def _check_deadline(self) -> None:
+        if self._deadline and self._deadline.has_passed:
+            raise SiteError(
+                503,
+                f"{self.url} did not finish its answer within {self._deadline.seconds:g} s. Try again, or ask its "
+                "owner for the model's file and `import` that.",
+            )
+
+    def _parse(self, reply: type[Reply], body: bytes) -> Reply:
+        try:
+            return reply.model_validate_json(body)
         except ValidationError as error:
             message = f"{self.url} did not answer as a FaultFerry {self.kind} site does. Check the address."
             raise SiteError(502, message) from error
 
     def _call(self, reply: type[Reply], method: str, path: Sequence[str | int], **request: Any) -> Reply:
-        with self._stream(method, path, **request) as response:
-            return reply.model_validate_json(body_of(response))
+        return self._parse(reply, self._fetch(method, path, self._most_json_bytes, **request))
 
     def _get(self, reply: type[Reply], *path: str | int) -> Reply:
         return self._call(reply, "GET", path)
@@ -151,8 +186,7 @@ class Transport:
         return self._call(reply, "PATCH", path, json=body.model_dump(mode="json", exclude_unset=True))
 
     def _download(self, *path: str | int) -> bytes:
-        with self._stream("GET", path) as response:
-            return body_of(response)
+        return self._fetch("GET", path, MAX_MODEL_BYTES)
 
     def _list(self, item: type[Reply], *path: str | int, most_pages: float = math.inf, **query: object) -> list[Reply]:
         query = {key: value for key, value in query.items() if value is not None}

@@ -56,8 +56,8 @@ def weights(visit: Visit, name: str, number: PathNumber) -> Response:
 
 
 @pages.get(f"{MODEL}/onnx")
-def onnx(visit: Visit, name: str, number: PathNumber) -> Response:
-    return rest.export_asset_model(visit.site, visit.session, visit.audit, name, number)
+async def onnx(visit: Visit, name: str, number: PathNumber) -> Response:
+    return await rest.export_asset_model(visit.site, visit.session, visit.audit, name, number)
 
 
 @pages.post("/batches")

@@ -1,10 +1,13 @@
 """Sources, and pulling their models."""
 
 from fastapi import Response, UploadFile
+from fastapi.concurrency import run_in_threadpool
 
 from faultferry.console.failures import FieldsError
 from faultferry.console.pages import Pages
 from faultferry.console.visits import Visit, every
+from faultferry.service.schemas import Page
+from faultferry.service.source_schemas import ModelVersion
 from faultferry.service.target_schemas import NewSource, PulledModel, PullRequest
 from faultferry_target import pulled
 from faultferry_target import sources as rest
@@ -28,15 +31,20 @@ def add_source(visit: Visit) -> Response:
 
 
 @pages.get("/sources/{name}/models", "GET /v1/sources/{name}/models", "GET /v1/models")
-def offer(visit: Visit, name: str) -> Response:
-    offered = rest.list_offered_models(visit.session, visit.audit, name, visit.paging)
+async def offer(visit: Visit, name: str) -> Response:
+    offered = await rest.list_offered_models(visit.session, visit.audit, name, visit.paging)
+    return await run_in_threadpool(_show_offer, visit, name, offered)
+
+
+def _show_offer(visit: Visit, name: str, offered: Page[ModelVersion]) -> Response:
     held = {model.digest for model in every(lambda paging: pulled.list_pulled_models(visit.session, paging))}
     return visit.show("offer.html", source=name, offered=offered, held=held)
 
 
 @pages.post("/models/pull")
-def pull(visit: Visit) -> Response:
-    return _arrived(visit, pulled.pull_model(visit.site, visit.session, visit.audit, visit.body(PullRequest)))
+async def pull(visit: Visit) -> Response:
+    model = await pulled.pull_model(visit.site, visit.session, visit.audit, visit.body(PullRequest))
+    return await run_in_threadpool(_arrived, visit, model)
 
 
 @pages.post("/models/import")
