@@ -5,6 +5,7 @@ import uuid
 from contextlib import ExitStack
 from pathlib import Path
 
+import psutil
 import pytest
 from hypothesis import settings
 
@@ -149,3 +150,13 @@ def name():
 @pytest.fixture
 def asset(target, pulled, name):
     return target.client.create_asset(name, pulled.name, pulled.source).name
+
+
+@pytest.fixture
+def memory_cap(target):
+    """The target site may grow by only 256 MiB."""
+    process = psutil.Process(target.process.pid)
+    before = process.rlimit(psutil.RLIMIT_DATA)
+    process.rlimit(psutil.RLIMIT_DATA, (process.memory_info().data + 2**28, before[1]))
+    yield
+    process.rlimit(psutil.RLIMIT_DATA, before)

@@ -24,9 +24,10 @@ from support import wait_for
 class Deployment:
     """`module` is a site's command, or `toy_site`. `settings` go to every process as FAULTFERRY_* variables."""
 
-    def __init__(self, folder, module="toy_site", **settings):
+    def __init__(self, folder, module="toy_site", launcher=(), **settings):
         folder.mkdir(exist_ok=True)
         self.folder, self._module, self._processes, self._clients = folder, module, [], []
+        self._launcher = launcher
         self._settings = {"home": folder / "home", "port": 0} | settings
 
     def __enter__(self):
@@ -46,7 +47,7 @@ class Deployment:
         path = os.pathsep.join(filter(None, [str(Path(__file__).parent), os.environ.get("PYTHONPATH")]))
         with (self.folder / "log").open("a") as log:
             process = subprocess.Popen(
-                [sys.executable, "-m", self._module, *map(str, command)],
+                [*self._launcher, sys.executable, "-m", self._module, *map(str, command)],
                 env=inherited | settings | {"PYTHONPATH": path},
                 stdout=subprocess.PIPE,
                 stderr=log,

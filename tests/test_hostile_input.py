@@ -7,28 +7,21 @@ import stat
 import zipfile
 
 import numpy as np
-import psutil
 import pytest
 import scipy.io
 
+import faultferry as ff
 from faultferry.cli.main import app
+from faultferry.errors import RecordingError
+from faultferry.files import as_csv
+from faultferry.models.file import ModelFile
 from faultferry.recordings.reading import find_files
 from faultferry_target.cli import app as target_app
-from support import run
+from support import changed, run
 
 
 def post_file(site, path, name, content):
     return site.http.post(path, files={"files": (name, content)}, data={"rate": 500})
-
-
-@pytest.fixture
-def memory_cap(target):
-    """The target site may grow by only 256 MiB."""
-    process = psutil.Process(target.process.pid)
-    before = process.rlimit(psutil.RLIMIT_DATA)
-    process.rlimit(psutil.RLIMIT_DATA, (process.memory_info().data + 2**28, before[1]))
-    yield
-    process.rlimit(psutil.RLIMIT_DATA, before)
 
 
 @pytest.mark.parametrize(("path", "size"), [("/v1/assets", 2**20 + 1), ("/v1/assets/any/recordings", 2**33 + 1)])
@@ -95,3 +88,26 @@ def test_a_stored_name_stays_text_in_a_spreadsheet(target, asset, folders, tmp_p
     post_file(target, f"/v1/assets/{asset}/diagnose", "=1+1.csv", content)
     run(target_app, "diagnoses", asset, "-o", tmp_path / "out.csv", "--home", target.home)
     assert (tmp_path / "out.csv").read_text().splitlines()[1].startswith("'=1+1.csv,")
+
+
+def test_an_overlong_name_is_neither_stored_nor_trained_on_but_an_earlier_file_opens(
+    source, name, lab, model, tmp_path
+):
+    long = "x" * 201
+    source.client.create_dataset(name)
+    for label, channel in ((long, "a"), ("jam", long)):
+        files = {"files": ("a.csv", f"{channel},b\n" + "1,2\n3,1\n" * 99)}
+        response = source.http.post(f"/v1/datasets/{name}/recordings", files=files, data={"rate": 500, "label": label})
+        assert (response.status_code, "over 200 characters" in response.text) == (422, True)
+    for changes in ({"label": long}, {"channels": (long, *lab[0].channels[1:])}):
+        with pytest.raises(RecordingError, match="over 200 characters"):
+            ff.train([changed(lab[0], lab[0].samples, **changes), *lab[1:]])
+    classes = tuple(long if each == "jam" else each for each in model.manifest.classes)
+    earlier = ModelFile.of(model.manifest.model_copy(update={"classes": classes}), model.to_file().tensors)
+    (tmp_path / "earlier").write_bytes(earlier.to_bytes())
+    assert long in {each.label for each in ff.load(tmp_path / "earlier").predict(lab)}
+
+
+def test_a_table_keeps_the_spaces_and_joiners_of_other_scripts():
+    name = "\u0645\u06cc\u200c\u0631\u0648\u062f\u3000\u00a01.csv"
+    assert as_csv([[name, "\t=1", "a\x1bb"]]).decode() == f"{name},' =1,a?b\r\n"

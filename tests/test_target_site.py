@@ -1,8 +1,12 @@
+import gzip
 import json
 import pickle
 import threading
+import unicodedata
+from contextlib import ExitStack, closing
 from dataclasses import replace
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from http.client import HTTPConnection
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
@@ -12,7 +16,9 @@ from faultferry.models.file import ModelFile
 from faultferry.recordings.reading import find_files
 from faultferry.service.invitation import Invitation
 from faultferry.service.target_schemas import AdaptationRequest
-from support import READING, adapt
+from faultferry.service.turns import AT_ONCE
+from faultferry_target.cli import app
+from support import READING, adapt, run, wait_for
 
 KEY = Ed25519PrivateKey.generate()
 
@@ -24,21 +30,26 @@ def mock_source(target, name):
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             server.requests.append((self.path, dict(self.headers)))
+            server.open.wait()
             self.send_response(server.status)
+            self.send_header("Content-Encoding", server.encoding)
             self.send_header("Location", "/elsewhere")
             content = server.content if self.path.endswith("weights") else server.listing
             self.send_header("Content-Length", len(content))
             self.end_headers()
             self.wfile.write(content[: server.cut_at])
 
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.requests, server.status, server.cut_at = [], 200, None
+        server.encoding, server.open = "identity", threading.Event()
+        server.open.set()
         server.listing = b'{"items": [], "next_offset": null}'
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         key = KEY.public_key().public_bytes_raw().hex()
         invitation = Invitation(url=f"http://127.0.0.1:{server.server_port}", token="secret", public_key=key)
         target.client.add_source(name, invitation.encode())
         yield server
+        server.open.set()
         server.shutdown()
 
 
@@ -61,6 +72,11 @@ def test_the_source_is_sent_only_the_token_and_what_is_asked_for(target, mock_so
     for _, headers in mock_source.requests:
         assert headers["Authorization"] == "Bearer secret"
         assert set(headers) == {"Authorization", "Host", "Accept", "Accept-Encoding", "Connection", "User-Agent"}
+
+
+def with_classes(model, name, ending):
+    classes = tuple(each + ending for each in model.manifest.classes)
+    return version(model, name, classes=classes, healthy=model.manifest.healthy + ending).signed(KEY)
 
 
 def retuned(file):
@@ -86,6 +102,8 @@ ABSURD = {"window": 65_536, "channels": tuple(map(str, range(64))), "classes": (
         (lambda model, name: pickle.dumps(model.to_file().tensors), "another kind"),
         (lambda model, name: version(model, name, **ABSURD).signed(KEY).to_bytes(), "far larger network"),
         (lambda model, name: version(model, name, channels=("a",)).signed(KEY).to_bytes(), "do not fit"),
+        (lambda model, name: with_classes(model, name, "x" * 5000).to_bytes(), "name of over 200 characters"),
+        (lambda model, name: with_classes(model, name, "x" * 2**20).to_bytes(), "header is over the limit"),
     ],
 )
 def test_a_wrong_file_is_neither_pulled_nor_imported(target, mock_source, model, name, tmp_path, content, message):
@@ -122,6 +140,68 @@ def test_a_list_that_never_ends_is_given_up(target, mock_source, source, publish
     mock_source.listing = json.dumps(page).encode()
     with pytest.raises(SiteError, match="does not end"):
         target.client.offered(name)
+
+
+@pytest.mark.parametrize("status", [200, 404])
+def test_an_answer_is_never_unpacked_and_has_a_limit(target, mock_source, name, memory_cap, status):
+    mock_source.status, mock_source.encoding = status, "gzip, gzip"
+    mock_source.listing = gzip.compress(gzip.compress(b" " * 2**20) * 400)
+    with pytest.raises(SiteError, match="did not answer as a FaultFerry source"):
+        target.client.offered(name)
+    mock_source.listing, mock_source.encoding = b'{"items": [' + b"{}," * 600_000 + b"{}]}", "identity"
+    with pytest.raises(SiteError, match="did not answer as a FaultFerry source"):
+        target.client.offered(name)
+    mock_source.listing *= 2
+    with pytest.raises(SiteError, match="over the limit of 2 MiB"):
+        target.client.offered(name)
+
+
+def test_a_sources_refusal_is_passed_on_short_and_clean(target, mock_source, name):
+    problem = {"title": "Gone", "status": 404, "detail": "\x1b[2J\x9b2J" + "x" * 100_000}
+    mock_source.status, mock_source.listing = 404, json.dumps(problem).encode()
+    printed = run(app, "offered", name, "--home", target.home, status=1).stderr
+    assert printed.endswith(f'Error: Source "{name}": ?[2J?2J{"x" * 993}\n')
+
+
+def test_a_slow_source_holds_up_only_the_requests_that_need_it(target, mock_source, model, pulled, name, folders):
+    mock_source.content, count = version(model, name).signed(KEY).to_bytes(), 45  # over the threads that all share
+    target.client.create_asset(name, pulled.name, pulled.source)
+    mock_source.open.clear()
+    with ExitStack() as stack:
+        waiting = [
+            stack.enter_context(closing(HTTPConnection(target.url.removeprefix("http://")))) for _ in range(count)
+        ]
+        headers = {"Authorization": f"Bearer {target.token}", "Content-Type": "application/json"}
+        for each in waiting:
+            each.request("POST", "/v1/models/pull", json.dumps({"source": name, "name": name, "version": 1}), headers)
+        wait_for(lambda: len(mock_source.requests) >= AT_ONCE)
+        assert target.http.get("/readyz", timeout=20).is_success
+        assert target.client.diagnose(name, find_files(folders / "lab" / "jam"), READING).diagnoses
+        assert target.client.pull(pulled.source, pulled.name).digest == pulled.digest
+        assert len(mock_source.requests) == AT_ONCE
+        mock_source.open.set()
+        assert [each.getresponse().status for each in waiting] == [201] * count
+
+
+def test_a_pulled_models_names_never_steer_a_terminal(target, mock_source, model, name, folders, tmp_path):
+    def printed(*command):
+        return run(app, *command, "--home", target.home).output
+
+    ending = "\x1b]0;owned\x07\x9b2J\u202e\r\nVerdict: forged"
+    mock_source.content = with_classes(model, name, ending).to_bytes()
+    target.client.pull(name, name, 1)
+    target.client.create_asset(name, name)
+    target.client.upload(name, find_files(folders / "field"), READING)
+    adapt(target, name)
+    diagnose = ("diagnose", name, folders / "field" / "jam", "--rate", READING.rate)
+    commands = [("report", name, 2), diagnose, ("diagnoses", name), ("assets",)]
+    outputs = [printed(*command, *more) for command in commands for more in ([], ["--json"])]
+    printed("diagnoses", name, "-o", tmp_path / "out.csv")
+    for output in (*outputs, (tmp_path / "out.csv").read_text()):
+        assert "owned" in output
+        assert {char for char in output if unicodedata.category(char) in ("Cc", "Cf")} == {"\n"}
+        assert "\nVerdict: forged" not in output
+    assert json.loads(outputs[3])[0]["label"] == f"jam{ending}", "a program gets the name as it is"
 
 
 def test_a_redirect_is_not_followed(target, mock_source, name):

@@ -1,9 +1,11 @@
+import socket
 import ssl
 
 import httpx
 import pytest
 import trustme
 
+from deployment import Deployment
 from faultferry.cli.local_sites import local_site
 from faultferry.errors import OptionError, SiteError
 from faultferry.recordings.reading import find_files
@@ -13,7 +15,7 @@ from faultferry.service.settings import Settings
 from faultferry.service.source_client import SourceClient
 from faultferry.service.source_schemas import TrainingRequest
 from faultferry_source.cli import app
-from support import READING, Site, rerouted, run
+from support import READING, Site, rerouted, run, wait_for
 
 
 def test_a_site_is_pinned_by_its_invitation_and_outlives_its_keys(target, folders, name, tmp_path):
@@ -53,6 +55,32 @@ def test_a_site_is_pinned_by_its_invitation_and_outlives_its_keys(target, folder
             target.client.add_source(name, invitation)
         target.client.add_source(name, invitation, new_key=True)
         assert target.client.pull(name, name).digest == first.digest
+
+
+def test_a_renewed_certificate_is_served_without_a_restart(tmp_path):
+    def served(name):
+        with (
+            socket.create_connection(("127.0.0.1", port)) as plain,
+            trusting.wrap_socket(plain, server_hostname=name) as connection,
+        ):
+            return ssl.DER_cert_to_PEM_cert(connection.getpeercert(binary_form=True))
+
+    authority, certificate, key = trustme.CA(), tmp_path / "own.crt", tmp_path / "own.key"
+    authority.configure_trust(trusting := ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT))
+    names = ("127.0.0.1", "localhost")  # a client sends no name for an address
+    first, renewed = authority.issue_cert(*names), authority.issue_cert(*names, key_type=trustme.KeyType.RSA)
+    first.cert_chain_pems[0].write_to_path(certificate)
+    first.private_key_pem.write_to_path(key)
+    with Deployment(tmp_path, tls_certificate=certificate, tls_key=key, workers=0) as site:
+        port = site.connect(site.start("serve"), wait=False).base_url.port
+        earlier = served("localhost")
+        renewed.cert_chain_pems[0].write_to_path(certificate)
+        wait_for(lambda: "goes on with its earlier certificate" in site.log, 20)
+        assert served("localhost") == earlier
+        renewed.private_key_pem.write_to_path(key)
+        wait_for(lambda: served("localhost") != earlier, 20)
+        assert [served(each) for each in names] == [certificate.read_text()] * 2
+        run(app, "datasets", "--home", tmp_path / "home")  # which accepts only the home's site.crt
 
 
 def test_off_loopback_only_a_stated_proxy_turns_tls_off():

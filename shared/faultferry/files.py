@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from faultferry.text import printable
+
 
 @contextmanager
 def open_atomically(path: Path, *, mode: int = 0o666) -> Iterator[BinaryIO]:
@@ -54,5 +56,7 @@ def as_csv(rows: Iterable[Iterable[object]]) -> bytes:
 
 
 def _cell(value: object) -> object:
+    if not isinstance(value, str):
+        return value
     # A spreadsheet would run text that starts with one of these as a formula.
-    return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value
+    return printable(f"'{value}" if value.lstrip().startswith(tuple("=+-@")) else value)

@@ -8,7 +8,7 @@ from typer import Option, confirm, echo
 
 from faultferry.cli.arguments import Label, ModelOutput, labelled_files
 from faultferry.cli.commands import command, new_app
-from faultferry.cli.output import progress_bar
+from faultferry.cli.output import progress_bar, worded
 from faultferry.cli.server_commands import add_server_commands
 from faultferry.cli.site_commands import Days, Wait, add_shared_commands
 from faultferry.errors import FaultFerryError
@@ -17,7 +17,7 @@ from faultferry.options import TrainOptions
 from faultferry.recordings.options import ReadOptions
 from faultferry.service import schemas, source_schemas
 from faultferry.service.source_client import SourceClient
-from faultferry_source.wording import in_words
+from faultferry_source import wording  # noqa: F401  # registers the words for a disclosure
 
 app = new_app("The data owner's site: train on private recordings, and publish only signed weights.")
 add_server_commands(app, "source", "faultferry_source.app")
@@ -106,7 +106,7 @@ def publish(
 ) -> source_schemas.ModelVersion:
     """Show a version's disclosure, sign the version, and let the partners invited to that model pull it."""
     shown = site.disclosure(model, version)
-    echo(f"{in_words(shown)}\n", err=True)
+    echo(f"{worded(shown)}\n", err=True)
     if shown.membership.verdict == "fails" and not override and not site.model(model, version).published:
         raise FaultFerryError(  # the site would refuse too, and repeat the findings above
             f"{model} version {version} fails its membership audit, as a model from little data usually does. "

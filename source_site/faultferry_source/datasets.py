@@ -18,6 +18,7 @@ from faultferry.service import schemas, source_schemas
 from faultferry.service.database import insert_new, lock_for_writing, one
 from faultferry.service.dependencies import Audit, Paging, PathNumber, ThisSite, Transaction
 from faultferry.service.recordings import Shelf, delete_owner, with_usual
+from faultferry.service.room import use_reserve
 from faultferry.service.tables import RecordingRow
 from faultferry.service.uploads import LabelledFiles
 from faultferry_source.tables import DatasetRow
@@ -52,6 +53,7 @@ def get_dataset(session: Transaction, name: str) -> source_schemas.Dataset:
 @router.delete("/{name}")
 def delete_dataset(site: ThisSite, session: Transaction, audit: Audit, name: str) -> source_schemas.Dataset:
     """Deletes its recordings too. The models trained on it stay."""
+    use_reserve(session)
     lock_for_writing(session)
     described = _describe(session, dataset := find_dataset(session, name))
     delete_owner(site, session, dataset)
@@ -91,6 +93,7 @@ def list_recordings(
 def remove_recording(
     site: ThisSite, session: Transaction, audit: Audit, name: str, recording_id: PathNumber
 ) -> schemas.StoredRecording:
+    use_reserve(session)
     removed = Shelf(site, session, find_dataset(session, name)).remove(recording_id)
     audit.add("deleted", f"recording {recording_id} of dataset {name}")
     return removed

@@ -11,6 +11,7 @@ from faultferry.models.manifest import Manifest
 from faultferry.service import schemas, source_schemas
 from faultferry.service.database import lock_for_writing, one
 from faultferry.service.dependencies import Audit, Caller, Paging, PathNumber, ThisSite, Transaction
+from faultferry.service.room import use_reserve
 from faultferry.service.tables import TokenRow
 from faultferry_source.disclosure import approve, disclose
 from faultferry_source.signing import signing_key
@@ -71,6 +72,7 @@ def withdraw_version(
     session: Transaction, audit: Audit, caller: Caller, name: str, version: PathNumber
 ) -> source_schemas.ModelVersion:
     """Stops further pulls. A partner's site flags its copies when it next asks this one."""
+    use_reserve(session)
     lock_for_writing(session)
     row = _find(session, caller, name, version)
     if row.published:
@@ -88,7 +90,7 @@ def get_weights(
     """The safetensors file."""
     row = _find(session, caller, name, version)
     audit.add("pulled", f"{name} version {version}", f"digest {row.digest}")
-    return Response(site.models.get(row.digest), media_type="application/octet-stream")
+    return Response(site.model_bytes(row.digest), media_type="application/octet-stream")
 
 
 def _visible_to(caller: TokenRow) -> Select[VersionRow]:

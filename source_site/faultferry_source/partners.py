@@ -7,6 +7,7 @@ from faultferry.service import schemas, source_schemas
 from faultferry.service.database import one
 from faultferry.service.dependencies import Audit, Paging, ThisSite, Transaction
 from faultferry.service.invitation import Invitation
+from faultferry.service.room import use_reserve
 from faultferry.service.tables import TokenRow
 from faultferry.service.tokens import issue_token
 from faultferry_source.signing import signing_key
@@ -44,6 +45,7 @@ def list_partners(session: Transaction, paging: Paging) -> schemas.Page[source_s
 @router.delete("/{name}")
 def revoke_partner(session: Transaction, audit: Audit, name: str) -> source_schemas.Partner:
     """Its token stops working at once. What it has pulled stays with it."""
+    use_reserve(session)
     row = one(
         session, PARTNERS.filter_by(name=name), f'There is no partner "{name}". List the partners to see which are.'
     )

@@ -2,10 +2,7 @@
 
 from faultferry.cli.wording import in_words
 from faultferry.privacy.results import Item
-from faultferry.recordings.notes import printable
 from faultferry.service.source_schemas import Disclosure
-
-__all__ = ["in_words"]
 
 
 @in_words.register
@@ -20,7 +17,7 @@ def _disclosure(disclosure: Disclosure) -> str:
         f"{disclosure.name} version {disclosure.version} is one file of {disclosure.size:,} bytes, with the digest "
         f"{disclosure.digest}.\nIt holds what follows, and a signature once it is published."
     )
-    parts = ["\n  ".join([title, *map(printable, lines)]) for title, lines in sections.items()]
+    parts = ["\n  ".join([title, *lines]) for title, lines in sections.items()]
     return "\n\n".join([heading, *parts])
 
 

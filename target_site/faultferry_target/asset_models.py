@@ -56,7 +56,7 @@ def get_asset_model(session: Transaction, name: str, number: PathNumber) -> targ
 @router.get("/{number}/weights", response_class=FileDownload)
 def download_asset_model(site: ThisSite, session: Transaction, audit: Audit, name: str, number: PathNumber) -> Response:
     """The model's safetensors file, which `faultferry predict` and `faultferry.load` open."""
-    content = site.models.get(find_asset_model(session, name, number).digest)
+    content = site.model_bytes(find_asset_model(session, name, number).digest)
     audit.add("downloaded", f"model {number} of asset {name}")
     return FileDownload(content, headers=saved_as(f"{name}-{number}.safetensors"))
 

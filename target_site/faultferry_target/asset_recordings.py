@@ -15,6 +15,7 @@ from faultferry.service import schemas, target_schemas
 from faultferry.service.database import lock_for_writing, one
 from faultferry.service.dependencies import Audit, Paging, PathNumber, ThisSite, Transaction
 from faultferry.service.recordings import Shelf, with_usual
+from faultferry.service.room import use_reserve
 from faultferry.service.site import Site
 from faultferry.service.tables import RecordingRow
 from faultferry.service.uploads import FilesForm, LabelledFiles
@@ -93,6 +94,7 @@ def label_recording(
 def remove_recording(
     site: ThisSite, session: Transaction, audit: Audit, name: str, recording_id: PathNumber
 ) -> schemas.StoredRecording:
+    use_reserve(session)
     removed = Shelf(site, session, find_asset(session, name)).remove(recording_id)
     audit.add("deleted", f"recording {recording_id} of asset {name}")
     return removed
@@ -122,6 +124,7 @@ def list_source_recordings(
 def remove_source_recording(
     site: ThisSite, session: Transaction, audit: Audit, name: str, recording_id: PathNumber
 ) -> schemas.StoredRecording:
+    use_reserve(session)
     removed = Shelf(site, session, find_asset(session, name), "source").remove(recording_id)
     audit.add("deleted", f"source recording {recording_id} of asset {name}", non_private=True)
     return removed

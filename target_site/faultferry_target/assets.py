@@ -10,6 +10,7 @@ from faultferry.service import schemas, target_schemas
 from faultferry.service.database import insert_new, lock_for_writing, one
 from faultferry.service.dependencies import Audit, Paging, ThisSite, Transaction
 from faultferry.service.recordings import delete_owner
+from faultferry.service.room import use_reserve
 from faultferry.service.sweeping import sweep_models
 from faultferry_target.fleet import describe, describe_one, standings
 from faultferry_target.periods import settled_replacement
@@ -84,6 +85,7 @@ def change_asset(
 @router.delete("/{name}")
 def delete_asset(site: ThisSite, session: Transaction, audit: Audit, name: str) -> target_schemas.Asset:
     """Deletes its recordings, its diagnoses and its adapted models too. A pool's models stay."""
+    use_reserve(session)
     lock_for_writing(session)
     described = describe_one(session, asset := find_asset(session, name))
     digests = session.scalars(select(AssetModelRow.digest).filter_by(asset_id=asset.id)).all()

@@ -12,6 +12,7 @@ from faultferry.errors import OptionError, SiteError
 from faultferry.service import jobs, schemas, target_schemas
 from faultferry.service.database import lock_for_writing, one
 from faultferry.service.dependencies import Audit, Paging, ThisSite, Transaction
+from faultferry.service.room import use_reserve
 from faultferry.service.tables import JobRow
 from faultferry.service.worker import UNFINISHED
 from faultferry_target.tables import AssetRow, BatchRow, SourceRow
@@ -61,6 +62,7 @@ def get_batch(session: Transaction, batch_id: str) -> target_schemas.Batch:
 @router.post("/{batch_id}/cancel")
 def cancel_batch(session: Transaction, audit: Audit, batch_id: str) -> target_schemas.Batch:
     """Cancels the jobs that have not ended. The models that the others made stay."""
+    use_reserve(session)
     lock_for_writing(session)
     batch = _find(session, batch_id)
     session.execute(

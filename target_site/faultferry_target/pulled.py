@@ -10,6 +10,7 @@ import faultferry as ff
 from faultferry.errors import ModelFileError, OptionError, SiteError
 from faultferry.models.file import ModelFile
 from faultferry.models.manifest import Manifest
+from faultferry.recordings.names import LONGEST_NAME, overlong
 from faultferry.service import schemas, target_schemas
 from faultferry.service.audit import AuditLog
 from faultferry.service.database import lock_for_writing, one
@@ -96,6 +97,7 @@ def _keep(
     identity = {"source": source, "name": named.name, "version": named.version}
     row = session.scalar(select(PulledRow).filter_by(**identity))
     if row is None:
+        _check_name_lengths(file.manifest)
         row = PulledRow(**identity, digest=file.digest, size=size, withdrawn=False, manifest=file.manifest_json)
         session.add(row)
     elif row.digest != file.digest:
@@ -104,6 +106,14 @@ def _keep(
     audit.add(action, f"{row.name} version {row.version}", f"from {source.name}, digest {file.digest}")
     session.commit()  # in this thread: the shared ones may all be waiting for the write lock that it holds
     return _describe(row)
+
+
+def _check_name_lengths(manifest: Manifest) -> None:
+    if name := overlong([*manifest.classes, *manifest.channels, *manifest.units.values(), *manifest.parts]):
+        raise ModelFileError(
+            f'The model has a name of over {LONGEST_NAME} characters ("{name}"). Ask its owner to shorten it, and '
+            "to train again."
+        )
 
 
 def _describe(row: PulledRow) -> target_schemas.PulledModel:

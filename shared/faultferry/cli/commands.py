@@ -14,7 +14,7 @@ import typer
 from pydantic import BaseModel, ValidationError
 from pydantic.fields import FieldInfo
 
-from faultferry.cli.output import show
+from faultferry.cli.output import show, show_error
 from faultferry.errors import FaultFerryError, explain_invalid
 from faultferry.service.client import Client
 from faultferry.service.settings import Connection
@@ -79,7 +79,7 @@ def command(app: typer.Typer, **narrowed: type) -> Callable[[Function], Function
                 show(partly.result, as_json=as_json)
                 raise typer.Exit(1) from None
             except (FaultFerryError, OSError) as error:
-                typer.echo(f"Error: {error}", err=True)
+                show_error(error)
                 raise typer.Exit(1) from error
             if result is not None:
                 show(result, as_json=as_json)

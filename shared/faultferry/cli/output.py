@@ -6,14 +6,38 @@ from contextlib import contextmanager
 
 import pydantic_core
 import rich.progress
+from pydantic import BaseModel
 from rich.console import Console
 
 from faultferry.cli.wording import in_words
 from faultferry.progress import Progress
+from faultferry.text import printable, printable_json, printable_lines
 
 
 def show(result: object, *, as_json: bool) -> None:
-    print(pydantic_core.to_json(result, indent=2).decode() if as_json else in_words(result))
+    print(printable_json(pydantic_core.to_json(result, indent=2).decode()) if as_json else worded(result))
+
+
+def show_error(error: Exception) -> None:
+    print(f"Error: {printable_lines(str(error))}", file=sys.stderr)
+
+
+def worded(result: object) -> str:
+    """In words that are safe to print, so no wording need clean the names that it uses."""
+    return in_words(_cleaned(result))
+
+
+def _cleaned(value: object) -> object:
+    match value:
+        case str() if not value.isprintable():
+            return printable(value)
+        case BaseModel():
+            return value.model_copy(update={name: _cleaned(field) for name, field in value})
+        case dict():
+            return {_cleaned(key): _cleaned(item) for key, item in value.items()}
+        case list() | tuple():
+            return type(value)(map(_cleaned, value))
+    return value
 
 
 @contextmanager

@@ -11,7 +11,6 @@ from faultferry.cli.commands import command
 from faultferry.cli.wording import in_words
 from faultferry.models.inspection import ModelSummary, RecordingSummary
 from faultferry.recordings import flea
-from faultferry.recordings.notes import printable
 from faultferry.recordings.options import ReadOptions
 from faultferry.recordings.rotation_text import orders_as_text, speed_in_words
 
@@ -67,7 +66,7 @@ def _inspected(inspected: Inspected) -> str:
         label = f", label {found.label}" if found.label else ""
         length = f"{found.samples} samples, {found.samples / found.rate:g} s"
         alike.setdefault(facts, []).append(f"{found.name}: {length}{label}")
-    return "\n\n".join("\n".join(map(printable, [*names, *facts])) for facts, names in alike.items())
+    return "\n\n".join("\n".join([*names, *facts]) for facts, names in alike.items())
 
 
 @in_words.register

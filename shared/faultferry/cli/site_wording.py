@@ -1,10 +1,7 @@
 """The sites' results in words."""
 
 from faultferry.cli.wording import in_words
-from faultferry.recordings.notes import printable
 from faultferry.service import schemas, source_schemas, target_schemas
-
-__all__ = ["in_words"]
 
 
 @in_words.register
@@ -24,13 +21,11 @@ def _asset_model(model: target_schemas.AssetModel) -> str:
     lines.append(f"Model {model.number} of {model.asset} is {'active' if model.active else 'not active'}.")
     if model.pool:
         lines.append(f"It was adapted on the pool {model.pool}.")
-    lines += (
-        f"To label {printable(each.name)}: label {each.asset} {each.recording_id} CLASS" for each in model.to_label
-    )
+    lines += (f"To label {each.name}: label {each.asset} {each.recording_id} CLASS" for each in model.to_label)
     if model.withdrawn:
         lines.append(f"Warning: {target_schemas.WITHDRAWN}")
     if model.waiting:
-        lines.append(f"It waits for you. {printable(model.waiting)}")
+        lines.append(f"It waits for you. {model.waiting}")
     if not model.active:
         lines.append(f"To use it: activate {model.asset} {model.number}")
     return "\n".join(lines)
@@ -40,7 +35,7 @@ def _asset_model(model: target_schemas.AssetModel) -> str:
 def _batch(batch: target_schemas.Batch) -> str:
     counts = ", ".join(f"{count} {state}" for state, count in batch.jobs.items() if count)
     lines = [f"Batch {batch.id} is {batch.progress:.0%} done. Its jobs: {counts}."]
-    lines += (printable(f"{each.subject} failed: {' '.join(each.error.splitlines())}") for each in batch.failures)
+    lines += (f"{each.subject} failed: {each.error}" for each in batch.failures)
     hint = "each asset's verdict, and the models that wait for you: assets"
     return "\n".join([*lines, f"To see {hint}" if batch.finished else f"To follow it: watch-batch {batch.id}"])
 

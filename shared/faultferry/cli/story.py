@@ -5,14 +5,15 @@ import textwrap
 from collections import Counter
 from dataclasses import dataclass
 
-from faultferry.cli.output import progress_bar
-from faultferry.cli.site_wording import in_words
+from faultferry.cli import site_wording  # noqa: F401  # registers the words for what the sites answer
+from faultferry.cli.output import progress_bar, worded
 from faultferry.options import TrainOptions
 from faultferry.recordings.options import ReadOptions
 from faultferry.recordings.reading import RecordingFile
 from faultferry.service import source_schemas, target_schemas
 from faultferry.service.source_client import SourceClient
 from faultferry.service.target_client import TargetClient
+from faultferry.text import printable
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,8 @@ def tell_story(
             owner.train(source_schemas.TrainingRequest(dataset=name, **options.model_dump())).id, progress
         )
     membership = owner.disclosure(name, version).membership
-    print(textwrap.indent("\n".join([f"Membership audit: {membership.verdict}.", *membership.findings()]), "  "))
+    findings = map(printable, membership.findings())
+    print(textwrap.indent("\n".join([f"Membership audit: {membership.verdict}.", *findings]), "  "))
     if override and membership.verdict == "fails":
         print("  The demo overrides that, since it is both owner and operator, and deletes both sites.")
     _say(owner.publish(name, version, override=override))
@@ -69,12 +71,12 @@ def tell_story(
     print(f"\nWhat crossed between the sites: one file of {pulled.size:,} bytes, and no recording.")
     print(f"Diagnoses of {data.test_description}, whose labels the target site never saw:")
     for moment, model in models.items():
-        print(f"  {moment}  {_score(_diagnose_windows(operator, name, model, data), pulled)}")
+        print(f"  {moment}  {printable(_score(_diagnose_windows(operator, name, model, data), pulled))}")
     return name
 
 
 def _say(result: object) -> None:
-    print(textwrap.indent(in_words(result), "  "), flush=True)
+    print(textwrap.indent(worded(result), "  "), flush=True)
 
 
 def _diagnose_windows(operator: TargetClient, asset: str, model: int, data: DemoData) -> list[tuple[str | None, str]]:

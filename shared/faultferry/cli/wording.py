@@ -9,7 +9,6 @@ from pydantic import BaseModel
 from faultferry.models.inspection import ModelSummary
 from faultferry.models.manifest import Manifest
 from faultferry.models.results import Diagnosis, HeldOut, Report
-from faultferry.recordings.notes import printable
 from faultferry.service import schemas, source_schemas, target_schemas
 
 
@@ -59,13 +58,13 @@ def _report(report: Report) -> str:
             "Estimated shares: " + ", ".join(f"{label} {share:.0%}" for label, share in report.shares.items()),
             *_if_any("Never seen here", report.unseen),
             f"Distance from the source: {report.distance:.2g}, where over 1 is beyond what it finds familiar.",
-            *(f"Caution: {printable(caution)}" for caution in report.cautions),
+            *(f"Caution: {caution}" for caution in report.cautions),
             *([f"Warning: {target_schemas.FAULTY_BASELINE}"] if report.baseline_looks_faulty else []),
             *(f"Not learned from: {problem}" for problem in report.problems),
             *(["Non-private: the source's own recordings were used."] if report.non_private else []),
             f"Verdict: {'trusted' if report.trusted else 'not trusted'}.",
             *(f"  - {reason}" for reason in report.verdict),
-            *(f"Advice: {printable(advice)}" for advice in report.advice),
+            *(f"Advice: {advice}" for advice in report.advice),
             *_if_any("Most worth labelling", report.to_label),
         ]
     )
@@ -148,4 +147,4 @@ def _text(value: object) -> str:
             return _text([f"{key}: {item}" for key, item in value.items()])
         case list() | tuple():
             return ", ".join(map(_text, value)) or "-"
-    return "-" if value is None else printable(str(value))
+    return "-" if value is None else str(value)

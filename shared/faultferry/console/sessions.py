@@ -8,6 +8,7 @@ from sqlalchemy import JSON, ForeignKey, delete, select
 from sqlalchemy.orm import Mapped, Session, mapped_column, relationship
 
 from faultferry.service.access import CONSOLE
+from faultferry.service.room import use_reserve
 from faultferry.service.tables import Base, TokenRow
 from faultferry.service.tokens import hash_of
 
@@ -24,6 +25,7 @@ class SignInRow(Base):
 
 
 def start_session(request: Request, session: Session, token: TokenRow, response: Response) -> None:
+    use_reserve(session)
     cookie = secrets.token_urlsafe(32)
     replaced = SignInRow.hash == hash_of(_cookie(request))
     session.execute(delete(SignInRow).where(replaced | (SignInRow.created_at < datetime.now(UTC) - LIFETIME)))
@@ -41,6 +43,7 @@ def find_session(request: Request) -> SignInRow | None:
 
 
 def end_session(request: Request, session: Session, response: Response) -> None:
+    use_reserve(session)
     session.execute(delete(SignInRow).filter_by(hash=hash_of(_cookie(request))))
     response.delete_cookie(_cookie_name(request), path=CONSOLE)
 

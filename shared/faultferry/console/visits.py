@@ -14,6 +14,7 @@ from faultferry.console.failures import FieldsError
 from faultferry.console.rendering import render
 from faultferry.console.sessions import SignInRow
 from faultferry.service.dependencies import Audit, Caller, Paging, ThisSite, Transaction
+from faultferry.service.room import use_reserve
 from faultferry.service.schemas import Page
 
 Body = TypeVar("Body", bound=BaseModel)
@@ -70,6 +71,7 @@ class _Visit:
         return RedirectResponse(url, 303)
 
     def _set_notice(self, notice: list[str]) -> None:
+        use_reserve(self.session)
         self.session.execute(update(SignInRow).filter_by(id=self.request.state.sign_in.id).values(notice=notice))
 
 

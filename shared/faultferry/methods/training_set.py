@@ -19,7 +19,7 @@ from faultferry.options import TrainOptions
 from faultferry.recordings.layout import Layout
 from faultferry.recordings.names import key
 from faultferry.recordings.overlaps import Place, in_fixed_order, places_of
-from faultferry.recordings.recording import Recording, Samples, missing_label
+from faultferry.recordings.recording import Recording, Samples, check_name_lengths, missing_label
 from faultferry.recordings.rotation import MAX_PARTS
 from faultferry.recordings.spans import Spans
 from faultferry.recordings.windows import Indices, Windows
@@ -44,6 +44,7 @@ class TrainingSet:
     @classmethod
     def of(cls, recordings: Sequence[Recording], options: TrainOptions) -> "TrainingSet":
         map_all(required_label, recordings)
+        map_all(check_name_lengths, recordings)
         # With an epsilon, nothing but noisy statistics may depend on the samples, so neither order nor window does.
         recordings = recordings if options.epsilon else in_fixed_order(recordings)
         labels = _one_spelling([*map(required_label, recordings)])

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
 _UNIT_OF_TIME = r"s|secs?|seconds?|ms|millis|milliseconds|us|μs|micros|microseconds|ns|min|minutes|h|hours"
 _TIME = r"t|ts|times?|time ?stamp|date ?time|zeit|temps|tiempo|tempo|elapsed|x value"
@@ -13,6 +14,7 @@ _BOOKKEEPING = re.compile(
     r" ?(type|no\.?|nr\.?|num|number|code|mode|id|\d+)?"
     r"|(.* )?(id|idx|index|label|class)s?|is .*|no\.?|nr\.?|#"
 )
+LONGEST_NAME = 200
 RATE_NAME = r"fs|sr|s?rate|sfreq|sampl(?:e|ing)[ _]?(?:rate|freq(?:uency)?)"
 
 
@@ -43,3 +45,8 @@ def time_unit_in(name: str) -> str | None:
 
 def is_bookkeeping(name: str) -> bool:
     return bool(_BOOKKEEPING.fullmatch(key(name)))
+
+
+def overlong(names: Iterable[str]) -> str | None:
+    """The start of the first name that is over the limit."""
+    return next((f"{name[:40]}..." for name in names if len(name) > LONGEST_NAME), None)

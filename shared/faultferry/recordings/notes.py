@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+from faultferry.text import printable
+
 ITEMS_SHOWN = 20
 
 _collected: ContextVar[list[str] | None] = ContextVar("notes", default=None)
@@ -30,8 +32,3 @@ def collecting_into(notes: list[str]) -> Iterator[None]:
 def listed(items: Sequence[str]) -> str:
     more = f" and {len(items) - ITEMS_SHOWN} more" if len(items) > ITEMS_SHOWN else ""
     return ", ".join(items[:ITEMS_SHOWN]) + more
-
-
-def printable(text: str) -> str:
-    """Names come from files, and must not steer the terminal."""
-    return "".join(char if char.isprintable() else "?" for char in text)

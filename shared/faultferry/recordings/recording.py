@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from faultferry.errors import RecordingError
-from faultferry.recordings.names import key, tidy
+from faultferry.recordings.names import LONGEST_NAME, key, overlong, tidy
 from faultferry.recordings.origin import Origin
 from faultferry.recordings.overloads import MAX_MAGNITUDE, is_in_range
 from faultferry.recordings.rotation import Speed, channel_called, checked_orders, checked_speed, is_positive
@@ -106,6 +106,14 @@ class Recording:
 def file_name_in(recording_name: str) -> str:
     """The name without the span that a part of a file has."""
     return re.sub(r" \[[-+.e\d]+ s\]$", "", recording_name)
+
+
+def check_name_lengths(recording: Recording) -> None:
+    """Before it is stored or trained on. A `Recording` itself takes any, so that what was stored earlier opens."""
+    if name := overlong([recording.label or "", *recording.channels, *recording.units.values()]):
+        raise RecordingError(
+            f'{recording.name} has a label, channel or unit of over {LONGEST_NAME} characters ("{name}"). Shorten it.'
+        )
 
 
 def missing_label(name: str) -> RecordingError:

@@ -8,10 +8,8 @@ from typing import Annotated
 
 from pydantic import BeforeValidator
 
-from faultferry.recordings.names import key, tidy
+from faultferry.recordings.names import LONGEST_NAME, key, tidy
 from faultferry.recordings.rotation import MAX_PARTS, SPEED_UNITS, Speed, is_positive
-
-LONGEST_NAME = 200
 
 _NUMBER = r"[-+]?(?:\d+(?:[.,]\d+|\.)?|\.\d+)(?:[eE][-+]?\d+)?"
 _SPEED = re.compile(rf"({_NUMBER}) ?({'|'.join(SPEED_UNITS)})?", re.I)

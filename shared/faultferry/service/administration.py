@@ -7,6 +7,7 @@ from faultferry.errors import SiteError
 from faultferry.service import schemas
 from faultferry.service.database import one
 from faultferry.service.dependencies import Audit, Paging, ThisSite, Transaction
+from faultferry.service.room import use_reserve
 from faultferry.service.tables import AuditRow, TokenRow
 from faultferry.service.tokens import FIRST_ADMINISTRATOR, issue_token
 
@@ -33,6 +34,7 @@ def list_tokens(session: Transaction, paging: Paging) -> schemas.Page[schemas.To
 
 @router.delete("/tokens/{name}")
 def revoke_token(session: Transaction, audit: Audit, name: str) -> schemas.Token:
+    use_reserve(session)
     if name == FIRST_ADMINISTRATOR:
         raise SiteError(409, "That would lock you out. To replace this token, delete admin.token and restart the site.")
     row = one(session, STAFF.filter_by(name=name), f'There is no token "{name}". List the tokens to see their names.')

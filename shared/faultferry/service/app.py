@@ -14,7 +14,9 @@ from faultferry.service.access import DOCS_ASSETS, Permissions, bearer, require_
 from faultferry.service.body_limits import FILE_ROUTES, limit_bodies
 from faultferry.service.dependencies import ThisSite, Transaction
 from faultferry.service.observing import observe
+from faultferry.service.outages import MAKE_ROOM
 from faultferry.service.problems import answer_with_problems
+from faultferry.service.room import has_room
 from faultferry.service.schemas import Problem
 from faultferry.service.site import Site
 
@@ -56,9 +58,11 @@ async def is_alive() -> dict[str, str]:
 
 @health.get("/readyz")
 def is_ready(request: Request, site: ThisSite, session: Transaction) -> dict[str, str]:
-    """The database and the storage answer, and this process's workers have come up."""
+    """The database and the storage answer, the disk has room, and this process's workers have come up."""
     session.execute(select(1))
     site.storage.check()
+    if not (has_room(site.home) and site.storage.has_room()):
+        raise SiteError(503, f"The site's disk is full. {MAKE_ROOM}")
     if (supervisor := request.app.state.supervisor) and not supervisor.has_started:
         raise SiteError(503, "The workers have not started yet. If that lasts, the site's log says why.")
     return {"status": "ready"}

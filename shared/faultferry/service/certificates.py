@@ -1,6 +1,9 @@
 """The certificate that a site serves."""
 
+import logging
 import ssl
+import time
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from ipaddress import ip_address
 from pathlib import Path
@@ -15,6 +18,9 @@ from faultferry.service.settings import Settings
 
 GENERATED_FILE = "tls.pem"  # the key and the certificate
 LIFETIME = timedelta(days=20 * 365)  # it is pinned, so renewing it would take a new invitation for every partner
+RENEWAL_CHECK_SECONDS = 1
+
+log = logging.getLogger(__name__)
 
 
 def server_tls(settings: Settings, secrets: Path) -> tuple[ssl.SSLContext, str]:
@@ -29,13 +35,31 @@ def server_tls(settings: Settings, secrets: Path) -> tuple[ssl.SSLContext, str]:
     try:
         context.load_cert_chain(path, settings.tls_key, password="")
     except OSError as error:
-        raise OptionError(
-            f"{path} and its key cannot be used ({error.strerror}). Give --tls-certificate and --tls-key "
-            "as PEM files that match, with no password."
-        ) from error
+        fix = "Copy it from a backup, or delete it and invite the partners again."
+        if settings.tls_certificate:
+            fix = "Give --tls-certificate and --tls-key as PEM files that match, with no password."
+        raise OptionError(f"{path} and its key cannot be used ({error.strerror}). {fix}") from error
     return context, x509.load_pem_x509_certificates(path.read_bytes())[0].public_bytes(
         serialization.Encoding.PEM
     ).decode()
+
+
+def follow_renewals(served: ssl.SSLContext, settings: Settings, secrets: Path, announce: Callable[[str], None]) -> None:
+    """Serve the user's certificate as its files now have it. While they do not match, the last that did is served."""
+    current, loaded, complaint = served, None, None
+    # OpenSSL calls this at each handshake, also where the client names no server.
+    served.sni_callback = lambda connection, *_: setattr(connection, "context", current)
+    while True:
+        try:
+            files = [path.read_bytes() for path in (settings.tls_certificate, settings.tls_key) if path]
+            if files != loaded:
+                context, certificate = server_tls(settings, secrets)
+                announce(certificate)
+                current, loaded, complaint = context, files, None
+        except (OptionError, OSError, ValueError) as error:
+            if complaint != (complaint := str(error)):
+                log.warning("The site goes on with its earlier certificate: %s", error)
+        time.sleep(RENEWAL_CHECK_SECONDS)
 
 
 def _self_signed(hosts: list[str]) -> bytes:

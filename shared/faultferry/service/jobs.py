@@ -15,6 +15,7 @@ from faultferry.service import schemas
 from faultferry.service.audit import AuditLog
 from faultferry.service.database import lock_for_writing, one
 from faultferry.service.dependencies import Audit, Paging, Transaction
+from faultferry.service.room import use_reserve
 from faultferry.service.site import Site
 from faultferry.service.tables import JobRow
 from faultferry.service.worker import APPLICATION, APPLICATION_VERSION, QUEUE, UNFINISHED, WORKFLOW
@@ -94,6 +95,7 @@ def get_job(session: Transaction, job_id: str) -> schemas.Job:
 @router.post("/{job_id}/cancel")
 def cancel_job(session: Transaction, audit: Audit, job_id: str) -> schemas.Job:
     """A running job stops within about a second, and stores nothing."""
+    use_reserve(session)
     lock_for_writing(session)
     job = _find(session, job_id)
     if job.state not in (*UNFINISHED, "cancelled"):

@@ -8,6 +8,7 @@ from sqlalchemy.exc import DBAPIError, OperationalError
 from faultferry.errors import SiteError
 
 FULL, UNAVAILABLE = 507, 503
+MAKE_ROOM = "Remove some recordings one by one, or make room on that disk."
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 DISK_FULL, TOO_LONG = "53100", "54000"  # PostgreSQL's codes
 SQLITE_FULL = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE, sqlite3.SQLITE_IOERR_SHMSIZE)
@@ -54,4 +55,4 @@ def _of_database(error: DBAPIError) -> SiteError | None:
 
 
 def _full() -> SiteError:
-    return SiteError(FULL, "The site's disk is full, so nothing was stored. Free some space, and try again.")
+    return SiteError(FULL, f"The site's disk is full, so nothing was changed. {MAKE_ROOM}")

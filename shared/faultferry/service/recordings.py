@@ -14,7 +14,7 @@ from faultferry.recordings.names import key
 from faultferry.recordings.notes import listed
 from faultferry.recordings.options import RotationOptions
 from faultferry.recordings.reading import notes_on
-from faultferry.recordings.recording import Recording
+from faultferry.recordings.recording import Recording, check_name_lengths
 from faultferry.recordings.rotation import Speed
 from faultferry.service import schemas
 from faultferry.service.database import lock_for_writing, one, still_there
@@ -47,6 +47,7 @@ class Shelf:
 
     def store(self, recordings: Sequence[Recording], notes: list[str]) -> schemas.Upload:
         """Store all or none. Samples that are already here are stored once, and may gain a label or a speed."""
+        map_all(check_name_lengths, recordings)
         digests = [recording.digest for recording in recordings]
         rows = self._put_and_lock(dict(zip(digests, recordings, strict=True)))
         new = []
@@ -93,10 +94,12 @@ class Shelf:
         """Store the samples, take the write lock, and give the rows that these digests already have."""
         sweep_afterwards(self.site, self.session, recordings)  # in case the transaction fails
         for digest, recording in recordings.items():
-            self._put(digest, recording)  # before the lock, so that a long upload holds no one up
+            # Before the lock, so that a long upload holds no one up. It also replaces a damaged file.
+            self._put(digest, recording)
         for digest, recording in recordings.items():
             lock_for_writing(self.session)
-            self._put(digest, recording)  # in case a sweep took it in between
+            if digest not in self.site.recordings:  # a sweep took it in between
+                self._put(digest, recording)
         still_there(self.session, self.owner)
         queries = (self.query.order_by(None).where(RecordingRow.digest.in_(some)) for some in batches(recordings))
         return {row.digest: row for query in queries for row in self.session.scalars(query)}
@@ -119,13 +122,12 @@ class Shelf:
         )
 
     def _put(self, digest: str, recording: Recording) -> None:
-        if digest not in self.site.recordings:
-            self.site.recordings.put(digest, np.ascontiguousarray(recording.samples, STORED_AS).data)
+        self.site.recordings.put(digest, np.ascontiguousarray(recording.samples, STORED_AS).data)
 
 
 def load_recording(site: Site, row: RecordingRow, owner: RotationColumns | None) -> Recording:
     """With its owner's speed and orders where it states none, unless it is the source's, from another machine."""
-    samples = np.frombuffer(site.recordings.get(row.digest), STORED_AS).reshape(row.samples, -1)
+    samples = np.frombuffer(site.samples_of(row), STORED_AS).reshape(row.samples, -1)
     recording = Recording(
         samples,
         row.rate,

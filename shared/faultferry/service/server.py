@@ -7,6 +7,7 @@ import socket
 import sys
 import threading
 from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
@@ -16,8 +17,9 @@ from fastapi import FastAPI
 from faultferry.errors import FaultFerryError, OptionError
 from faultferry.files import write_atomically
 from faultferry.service.addresses import is_loopback
-from faultferry.service.certificates import server_tls
+from faultferry.service.certificates import follow_renewals, server_tls
 from faultferry.service.logs import log_as_json
+from faultferry.service.room import fill_reserve
 from faultferry.service.settings import (
     ADDRESS_FILE,
     CERTIFICATE_FILE,
@@ -49,8 +51,12 @@ def run_site(kind: SiteKind, settings: Settings, migrations: Path, build_app: Ca
     # The user's own certificate is left to its authority, so that it can be renewed.
     app.state.pinned_certificate = None if settings.tls_certificate else certificate
     _update(site.home / ADDRESS_FILE, address.encode())
-    for folder in filter(None, (site.home, settings.hand_over)):
-        _hand_over(folder, (site.secrets / TOKEN_FILE).read_bytes(), certificate)
+    _hand_over(site, settings, certificate)
+    if site.is_embedded:
+        fill_reserve(site.engine)
+    if context and settings.tls_certificate:
+        renewing = (context, settings, site.secrets, partial(_hand_over, site, settings))
+        threading.Thread(target=follow_renewals, args=renewing, daemon=True).start()
     config = uvicorn.Config(
         app,
         log_config=None,
@@ -102,14 +108,15 @@ def _own_address(settings: Settings, port: int) -> str:
     return f"{'https' if settings.serves_tls else 'http'}://{f'[{host}]' if ':' in host else host}:{port}"
 
 
-def _hand_over(folder: Path, token: bytes, certificate: str | None) -> None:
+def _hand_over(site: Site, settings: Settings, certificate: str | None) -> None:
     """All that a client needs, and nothing else."""
-    folder.mkdir(parents=True, exist_ok=True)
-    _update(folder / TOKEN_FILE, token)
-    if certificate:
-        _update(folder / CERTIFICATE_FILE, certificate.encode())
-    else:
-        (folder / CERTIFICATE_FILE).unlink(missing_ok=True)
+    for folder in filter(None, (site.home, settings.hand_over)):
+        folder.mkdir(parents=True, exist_ok=True)
+        _update(folder / TOKEN_FILE, (site.secrets / TOKEN_FILE).read_bytes())
+        if certificate:
+            _update(folder / CERTIFICATE_FILE, certificate.encode())
+        else:
+            (folder / CERTIFICATE_FILE).unlink(missing_ok=True)
 
 
 def _update(path: Path, content: bytes) -> None:

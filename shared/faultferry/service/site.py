@@ -1,17 +1,19 @@
 """A site's state: its database, its files and its secrets."""
 
+import hashlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from sqlalchemy import URL, make_url
 from sqlalchemy.orm import Session, sessionmaker
 
-from faultferry.errors import FaultFerryError, OptionError
+from faultferry.errors import FaultFerryError, ModelFileError, OptionError, RecordingError
 from faultferry.models.file import ModelFile
 from faultferry.service.database import lock_for_writing, open_database
 from faultferry.service.settings import DEFAULT_PORTS, Places, SiteKind
 from faultferry.service.storage import Storage
+from faultferry.service.tables import RecordingRow
 
 
 class Site:
@@ -50,7 +52,39 @@ class Site:
         self.models.put(file.digest, file.to_bytes())
 
     def model_file(self, digest: str) -> ModelFile:
-        return ModelFile.parse(self.models.get(digest), f"The stored model {digest}")
+        return self._stored_model(digest)[0]
+
+    def model_bytes(self, digest: str) -> bytes:
+        """The file as it was stored, once it has proved sound."""
+        return self._stored_model(digest)[1]
+
+    def samples_of(self, row: RecordingRow) -> bytes:
+        try:
+            content = self.recordings.get(row.digest)
+        except OSError as error:
+            cause = str(error.strerror)
+        else:
+            if hashlib.sha256(content).hexdigest() == row.digest:
+                return content
+            cause = "its samples have changed since they were stored"
+        raise RecordingError(
+            f"The stored recording {row.id}, {row.name}, is damaged: {cause}. Upload it again, or remove it."
+        )
+
+    def _stored_model(self, digest: str) -> tuple[ModelFile, bytes]:
+        cause = "its content does not match its digest"
+        try:
+            content = self.models.get(digest)
+        except OSError as error:
+            cause = str(error.strerror)
+        else:
+            with suppress(ModelFileError):
+                if (file := ModelFile.parse(content, digest)).digest == digest:
+                    return file, content
+        remedy = "train a new version" if self.kind == "source" else "pull it again, or activate another model"
+        raise ModelFileError(
+            f"The {self.kind} site's file models/{digest} is damaged: {cause}. Copy it from a backup, or {remedy}."
+        )
 
 
 def database_file(kind: SiteKind, home: Path) -> Path:

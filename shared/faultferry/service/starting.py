@@ -3,27 +3,33 @@
 import fcntl
 import os
 import shutil
+import sqlite3
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from dbos import DBOS
+from sqlalchemy.exc import DBAPIError
 
 from faultferry.errors import FaultFerryError
 from faultferry.service import identity, leases
 from faultferry.service.database import migrate
 from faultferry.service.outages import outage_in, root_cause
+from faultferry.service.room import release_reserve
 from faultferry.service.settings import Places, SiteKind
-from faultferry.service.site import Site
+from faultferry.service.site import Site, database_file
 from faultferry.service.sweeping import sweep_all
 
 UPLOADS = ".uploads-in-progress"
+OLDEST_SQLITE = (3, 35)  # the first with RETURNING, which the queue uses
+SQLITE_DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
 @contextmanager
 def starting(kind: SiteKind, places: Places, migrations: Path) -> Iterator[Site]:
     """The site, migrated and tidied. An outage until the block ends is an error that gives its cause."""
+    _check_sqlite(places)
     os.umask(0o077)  # all that a site writes is for its own user only
     try:
         site = Site(kind, places.home_of(kind), places)
@@ -39,6 +45,11 @@ def starting(kind: SiteKind, places: Places, migrations: Path) -> Iterator[Site]
     except Exception as error:
         if outage := outage_in(error):
             raise FaultFerryError(f"{outage} The cause: {root_cause(error)}") from None
+        if isinstance(error, DBAPIError) and getattr(error.orig, "sqlite_errorcode", 0) & 0xFF in SQLITE_DAMAGED:
+            raise FaultFerryError(
+                f"{database_file(kind, places.home_of(kind))} is damaged ({error.orig}). "
+                f"Make a new home from a backup, with `faultferry-{kind} restore`."
+            ) from None
         raise
 
 
@@ -52,10 +63,19 @@ def lock_home(home: Path) -> tuple[int, bool]:
     return lock, True
 
 
+def _check_sqlite(places: Places) -> None:
+    if not places.database_url and sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        raise FaultFerryError(
+            f"This Python has SQLite {sqlite3.sqlite_version}, and a site needs {'.'.join(map(str, OLDEST_SQLITE))} or "
+            "newer. Install FaultFerry in a Python from conda-forge or uv, or give a PostgreSQL --database-url."
+        )
+
+
 def _move_in(site: Site) -> None:
     lock, is_free = lock_home(site.home)
     if is_free:
         shutil.rmtree(site.home / UPLOADS, ignore_errors=True)
+        release_reserve(site.home)  # so that it starts on a full disk
     elif site.is_embedded:
         raise FaultFerryError(
             f"A site is already running in {site.home}. Stop it first, or give another --home. "

@@ -1,5 +1,7 @@
 """Where a site keeps files: a folder, or an S3 bucket."""
 
+import errno
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -8,12 +10,15 @@ import fsspec
 
 from faultferry.errors import SiteError
 from faultferry.files import sync_folder, write_atomically
-from faultferry.service.outages import UNAVAILABLE, outage_in
+from faultferry.service.outages import UNAVAILABLE, outage_in, root_cause
+from faultferry.service.room import has_room
 
 MARK_FILE = "site.id"  # says which site a place belongs to
 # So that a request learns of an outage in seconds.
 S3_OPTIONS = {"connect_timeout": 3, "read_timeout": 10, "retries": {"total_max_attempts": 1}}
 S3_ATTEMPTS = 2
+
+log = logging.getLogger(__name__)
 
 
 class Storage:
@@ -37,7 +42,11 @@ class Storage:
 
     def check(self) -> None:
         with _reaching():
-            self._files.info(f"{self._root}/{MARK_FILE}")
+            self._files.cat_file(f"{self._root}/{MARK_FILE}")
+
+    def has_room(self) -> bool:
+        with _reaching():
+            return not self._is_local or has_room(Path(self._root))
 
     def put(self, name: str, content: bytes | memoryview) -> None:
         with _reaching():
@@ -47,11 +56,19 @@ class Storage:
                 self._files.pipe_file(f"{self._folder}/{name}", bytes(content))
 
     def get(self, name: str) -> bytes:
-        with _reaching(), suppress(FileNotFoundError):
-            content: bytes = self._files.cat_file(f"{self._folder}/{name}")
-            return content
+        """An OSError means that the storage answers, so this one file is at fault, and waiting would not help."""
+        path = f"{self._folder}/{name}"
+        with suppress(Exception):
+            return bytes(self._files.cat_file(path))
         self.check()
-        raise FileNotFoundError(f"{self._folder}/{name} is not in the site's storage.")
+        try:
+            return bytes(self._files.cat_file(path))  # in case an outage has just passed
+        except Exception as error:
+            self.check()
+            if isinstance(error, FileNotFoundError):
+                raise FileNotFoundError(errno.ENOENT, "it is not in the site's storage", path) from None
+            cause = getattr(error, "strerror", None) or type(error).__name__
+            raise OSError(errno.EIO, f"it cannot be read ({cause})", path) from error
 
     def __contains__(self, name: str) -> bool:
         with _reaching(), suppress(FileNotFoundError):
@@ -59,8 +76,12 @@ class Storage:
         return False
 
     def delete(self, name: str) -> None:
-        with _reaching(), suppress(FileNotFoundError):
-            self._files.rm_file(f"{self._folder}/{name}")
+        try:
+            with suppress(FileNotFoundError):
+                self._files.rm_file(f"{self._folder}/{name}")
+        except Exception as error:
+            self.check()
+            log.warning("A file that is no longer needed cannot be deleted: %s", root_cause(error))
 
     def written_at(self) -> dict[str, float]:
         """Every file's name, with the time that it was put."""

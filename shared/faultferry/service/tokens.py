@@ -42,7 +42,7 @@ def ensure_admin_token(site: Site) -> None:
     """Write a token on first start. One that is lost is replaced by deleting its file and restarting."""
     path = site.secrets / TOKEN_FILE
     with site.writing() as session:
-        if path.exists() and find_token(site, path.read_text().strip()):
+        if path.exists() and find_token(site, path.read_text(errors="replace").strip()):
             return
         session.execute(delete(TokenRow).filter_by(name=FIRST_ADMINISTRATOR))
         issued = issue_token(session, FIRST_ADMINISTRATOR, "administrator")

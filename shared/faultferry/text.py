@@ -1,0 +1,20 @@
+"""Text on its way out. Names come from files and from other parties, and must not steer a terminal."""
+
+import re
+
+# Control codes, line separators, overrides of the direction of writing, and the bytes of a name that is not UTF-8.
+_UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """On one line, so that a name cannot pass for a line of a report."""
+    return _UNSAFE.sub(lambda found: " " if found[0].isspace() else "?", text)
+
+
+def printable_lines(text: str) -> str:
+    return "\n".join(map(printable, text.split("\n")))
+
+
+def printable_json(text: str) -> str:
+    """The same values, with what is unsafe escaped. JSON has a raw line break only between values."""
+    return _UNSAFE.sub(lambda found: found[0] if found[0] == "\n" else f"\\u{ord(found[0]):04x}", text)
