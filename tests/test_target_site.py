@@ -66,7 +66,7 @@ def test_the_source_is_sent_only_the_token_and_what_is_asked_for(target, mock_so
     target.client.wait(target.client.adapt(AdaptationRequest(asset=name)).id)
     target.client.diagnose(name, find_files(folders / "field" / "jam"), READING)
     assert [path for path, _ in mock_source.requests] == [
-        "/v1/models?offset=0&limit=200",
+        "/v1/models?offset=0&limit=50",
         f"/v1/models/{name}/versions/1/weights",
     ]
     for _, headers in mock_source.requests:
@@ -148,11 +148,11 @@ def test_an_answer_is_never_unpacked_and_has_a_limit(target, mock_source, name, 
     mock_source.listing = gzip.compress(gzip.compress(b" " * 2**20) * 400)
     with pytest.raises(SiteError, match="did not answer as a FaultFerry source"):
         target.client.offered(name)
-    mock_source.listing, mock_source.encoding = b'{"items": [' + b"{}," * 600_000 + b"{}]}", "identity"
+    mock_source.listing, mock_source.encoding = b'{"items": [' + b"{}," * 170_000 + b"{}]}", "identity"
     with pytest.raises(SiteError, match="did not answer as a FaultFerry source"):
         target.client.offered(name)
     mock_source.listing *= 2
-    with pytest.raises(SiteError, match="over the limit of 2 MiB"):
+    with pytest.raises(SiteError, match="over the limit of 512 KiB"):
         target.client.offered(name)
 
 

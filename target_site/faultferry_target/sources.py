@@ -20,7 +20,7 @@ from faultferry.service.turns import Result, in_turn
 from faultferry_target.tables import PulledRow, SourceRow
 
 DEADLINE_SECONDS = 60  # for all of a list's pages, or for one file
-MOST_JSON_BYTES = 2**21
+MOST_JSON_BYTES = 2**19  # since finding junk invalid takes up to 300 times its size
 LONGEST_REFUSAL = 1000
 
 router = APIRouter(prefix="/sources", tags=["sources"])
@@ -64,7 +64,7 @@ def ask_for_offer(session: Session, audit: AuditLog, source: SourceRow) -> list[
     """Also flags the versions that the source has stopped offering, without telling it which ones are here."""
     held = session.scalars(select(PulledRow).filter_by(source=source)).all()  # first: a later pull is not in the offer
     with calling(source) as client:
-        offer = client.models(most_pages=25)  # of 200 versions. A hostile source could go on for ever.
+        offer = client.models(most_pages=100)  # of 50 versions. A hostile source could go on for ever.
     digests = {version.digest for version in offer}
     for row in held:
         if row.digest not in digests and not row.withdrawn:

@@ -77,7 +77,7 @@ class ModelFile:
             raise ValueError(f"it is over the limit of {MAX_MODEL_BYTES >> 20} MiB")
         header_bytes = int.from_bytes(content[:8], "little")
         if most_header_bytes < header_bytes <= len(content):  # parsing takes many times its size
-            raise ValueError(f"its header is over the limit of {most_header_bytes >> 20} MiB")
+            raise ValueError(f"its header is over the limit of {most_header_bytes >> 10:,} KiB")
         tensors = safetensors.numpy.load(content)
         # safetensors reads metadata only from a path. It is in the JSON header, after that header's length.
         metadata = json.loads(content[8 : 8 + header_bytes]).get("__metadata__") or {}

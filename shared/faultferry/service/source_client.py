@@ -39,7 +39,7 @@ class SourceClient(Client):
         return self._post(schemas.Job, "jobs", body=request)
 
     def models(self, most_pages: float = math.inf) -> list[source_schemas.ModelVersion]:
-        return self._list(source_schemas.ModelVersion, "models", most_pages=most_pages, limit=200)
+        return self._list(source_schemas.ModelVersion, "models", most_pages=most_pages, limit=50)
 
     def model(self, name: str, version: int) -> source_schemas.ModelVersion:
         return self._get(source_schemas.ModelVersion, "models", name, "versions", version)

@@ -80,7 +80,7 @@ def _body_of(response: httpx.Response, most: int) -> bytes:
     for chunk in response.iter_raw():
         content += chunk
         if len(content) > most:
-            raise SiteError(502, f"The answer is over the limit of {most >> 20} MiB. Tell the site's owner.")
+            raise SiteError(502, f"The answer is over the limit of {most >> 10:,} KiB. Tell the site's owner.")
     return bytes(content)
 
 
