@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # With a thread each, since torch's threads spin while they wait for a core.
-PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+# The tests start some 200 Python processes, which should neither compile afresh nor take memory a page at a time.
+PYTEST := OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= MALLOC_TOP_PAD_=67108864 MALLOC_MMAP_THRESHOLD_=33554432 \
+	$(BIN)/pytest --numprocesses 3 --dist loadgroup --no-loadscope-reorder
 
 .PHONY: setup demo test test-cluster check format
 

@@ -1,3 +1,4 @@
+import gc
 import os
 import subprocess
 import sys
@@ -19,13 +20,27 @@ from servers import S3, Postgres, program
 from support import FIELD, LAB, Site, wait_for
 
 REFERENCE = Path(__file__).parents[2] / "shared"
+LONGEST = ["sites", "workers", "kills", "export", "manual", "stored_formats", "compose", "operations", "two_sites"]
 
+gc.set_threshold(50_000)  # as the commands do, to import sooner
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
     parser.addoption("--cluster", action="store_true", help="run the two shared sites on PostgreSQL and S3")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """With several processes, only one starts the shared sites, and none is left with a long test at the end."""
+
+    def group(item):
+        return "sites" if "sites" in item.fixturenames else item.path.stem.removeprefix("test_")
+
+    items.sort(key=lambda item: LONGEST.index(group(item)) if group(item) in LONGEST else len(LONGEST))
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(group(item)))
 
 
 def missing(reason):

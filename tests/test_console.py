@@ -90,6 +90,7 @@ def dataset(source, name):
 
 
 @pytest.mark.parametrize("kind", ["source", "target"])
+@pytest.mark.usefixtures("sites")
 def test_no_page_or_form_opens_without_a_session(request, kind):
     site = request.getfixturevalue(kind)
     for page in pages_of(kind).values():

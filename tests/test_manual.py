@@ -106,6 +106,7 @@ def test_the_reference_has_every_command_and_only_real_options(typer_app, headin
 
 
 @pytest.mark.parametrize("kind", ["source", "target"])
+@pytest.mark.usefixtures("sites")
 def test_the_reference_has_every_route(request, kind):
     paths = request.getfixturevalue(kind).http.get("/openapi.json").json()["paths"]
     listed = rows("rest.md", f"{kind.title()} site", "Both sites")

@@ -89,7 +89,7 @@ def test_a_proxy_between_the_sites_sees_the_published_file_and_no_marker(
             assert form not in crossed
     requests = bytes(proxy.sent).removesuffix(b"\r\n\r\n").split(b"\r\n\r\n")
     assert [each.split()[:2] for each in requests] == [
-        [b"GET", b"/v1/models?offset=0&limit=1000"],
+        [b"GET", b"/v1/models?offset=0&limit=50"],
         [b"GET", f"/v1/models/{names[0]}/versions/1/weights".encode()],
     ]
     _, offer, weights = (each.partition(b"\r\n\r\n")[2] for each in bytes(proxy.received).split(b"HTTP/1.1 200 OK"))

@@ -3,6 +3,7 @@
 import gc
 import json
 import math
+import os
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
@@ -121,3 +122,5 @@ if __name__ == "__main__":
     gc.disable()  # it only slows a process this short
     answer, sys.stdout = sys.stdout.buffer, sys.stderr
     answer.write(trace(Shape(**json.loads(sys.argv[1]))))
+    answer.flush()
+    os._exit(0)  # taking the trace apart would cost a second
