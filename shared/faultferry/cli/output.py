@@ -31,8 +31,11 @@ def _cleaned(value: object) -> object:
     match value:
         case str() if not value.isprintable():
             return printable(value)
+        case str() | int() | float():
+            return value
         case BaseModel():
-            return value.model_copy(update={name: _cleaned(field) for name, field in value})
+            fields = {name: _cleaned(field) for name, field in vars(value).items()}
+            return value if fields == vars(value) else value.model_copy(update=fields)
         case dict():
             return {_cleaned(key): _cleaned(item) for key, item in value.items()}
         case list() | tuple():

@@ -62,7 +62,7 @@ def is_ready(request: Request, site: ThisSite, session: Transaction) -> dict[str
     session.execute(select(1))
     site.storage.check()
     if not (has_room(site.home) and site.storage.has_room()):
-        raise SiteError(503, f"The site's disk is full. {MAKE_ROOM}")
+        raise SiteError(503, f"The site's disk is full, or takes no writes. {MAKE_ROOM}")
     if (supervisor := request.app.state.supervisor) and not supervisor.has_started:
         raise SiteError(503, "The workers have not started yet. If that lasts, the site's log says why.")
     return {"status": "ready"}

@@ -2,15 +2,14 @@
 
 import os
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import suppress
 from pathlib import Path
 
 from sqlalchemy import Engine, event
+from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session, SessionTransaction
 
 from faultferry.service.database import lock_for_writing
-from faultferry.service.outages import outage_in
 
 RESERVE_FILE = "reserve"
 RESERVE_MIB = 8
@@ -19,11 +18,12 @@ _MIB = os.urandom(2**20)  # zeros would take no room on a disk that compresses
 
 def has_room(folder: Path, mib: int = 1) -> bool:
     """By writing, since the disk's own figure knows nothing of quotas."""
-    with _unless_outage():
+    try:
         with tempfile.TemporaryFile(dir=folder) as file:
             file.writelines([_MIB] * mib)
-        return True
-    return False
+    except OSError:
+        return False
+    return True
 
 
 def release_reserve(home: Path) -> None:
@@ -32,11 +32,14 @@ def release_reserve(home: Path) -> None:
 
 def fill_reserve(engine: Engine) -> None:
     """As far as there is room. It takes the write lock, so that it never takes the room from a deletion."""
-    path = _home_of(engine) / RESERVE_FILE
-    with _unless_outage(), Session(engine) as session:
+    path, size = _home_of(engine) / RESERVE_FILE, RESERVE_MIB * len(_MIB)
+    with suppress(FileNotFoundError):
+        if path.stat().st_size >= size:
+            return
+    with suppress(OSError, OperationalError), Session(engine) as session:  # the next use tries again
         lock_for_writing(session)
         with path.open("ab") as file:
-            while (lacking := RESERVE_MIB * len(_MIB) - file.tell()) > 0:
+            while (lacking := size - file.tell()) > 0:
                 file.write(_MIB[:lacking])
 
 
@@ -57,12 +60,3 @@ def use_reserve(session: Session) -> None:
 
 def _home_of(engine: Engine) -> Path:
     return Path(str(engine.url.database)).parent
-
-
-@contextmanager
-def _unless_outage() -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        if not outage_in(error):
-            raise

@@ -45,8 +45,7 @@ class Storage:
             self._files.cat_file(f"{self._root}/{MARK_FILE}")
 
     def has_room(self) -> bool:
-        with _reaching():
-            return not self._is_local or has_room(Path(self._root))
+        return not self._is_local or has_room(Path(self._root))
 
     def put(self, name: str, content: bytes | memoryview) -> None:
         with _reaching():
