@@ -1,8 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # With a thread each, since torch's threads spin while they wait for a core.
-# The tests start some 200 Python processes, which should neither compile afresh nor take memory a page at a time.
-PYTEST := OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= MALLOC_TOP_PAD_=67108864 MALLOC_MMAP_THRESHOLD_=33554432 \
+# MALLOC_* spares glibc taking memory from the kernel in small steps, which halves the time spent there.
+PYTEST := OMP_NUM_THREADS=1 MALLOC_TOP_PAD_=67108864 MALLOC_MMAP_THRESHOLD_=33554432 \
 	$(BIN)/pytest --numprocesses 3 --dist loadgroup --no-loadscope-reorder
 
 .PHONY: setup demo test test-cluster check format

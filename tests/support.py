@@ -77,7 +77,7 @@ def window_accuracy(recordings, diagnoses):
 
 
 def wait_for(condition, seconds=60):
-    deadline = time.monotonic() + seconds
+    start = time.monotonic()
     while not condition():
-        assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(0.05)
+        assert (waited := time.monotonic() - start) < seconds, "the condition never came true"
+        time.sleep(min(0.02 + waited / 10, 0.2))  # asking takes time from what is waited for

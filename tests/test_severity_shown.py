@@ -22,7 +22,7 @@ EVIDENCE = [
     Evidence(channel="=cmd", order="nut", strength=3.25, description="=cmd shows <b>impacts</b>\x1b[2J."),
     Evidence(channel="current", band=(62.5, 125), strength=1.5, description="current is 9 dB up."),
 ]
-CELLS = {"severity": "3.25", "evidence": f"'{EVIDENCE[0].description} | current is 9 dB up."}
+CELLS = {"severity": "3.25", "evidence": "'=cmd shows <b>impacts</b>?[2J. | current is 9 dB up."}
 
 
 @pytest.fixture
