@@ -79,5 +79,6 @@ def window_accuracy(recordings, diagnoses):
 def wait_for(condition, seconds=60):
     start = time.monotonic()
     while not condition():
-        assert (waited := time.monotonic() - start) < seconds, "the condition never came true"
+        waited = time.monotonic() - start
+        assert waited < seconds, "the condition never came true"
         time.sleep(min(0.02 + waited / 10, 0.2))  # asking takes time from what is waited for

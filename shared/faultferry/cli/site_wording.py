@@ -12,7 +12,7 @@ def _version(version: source_schemas.ModelVersion) -> str:
     elif version.withdrawn:
         state = "is withdrawn. Partners keep what they pulled, and their sites flag it when they next ask this one"
     lines = [f"{version.name} version {version.version} {state}.", in_words(version.manifest.held_out)]
-    return "\n".join([*lines, *(f"Note: {printable(note)}" for note in version.notes)])
+    return "\n".join([*lines, *(f"Note: {note}" for note in version.notes)])
 
 
 @in_words.register
