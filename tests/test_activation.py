@@ -45,6 +45,16 @@ def test_a_model_that_would_clear_earlier_diagnoses_waits(target, asset, folders
     assert not adapt(target, asset).active, "a rollback takes that back"
 
 
+def test_a_model_waits_if_an_earlier_fault_can_no_longer_be_read(target, asset, folders, lab):
+    fault = changed(lab[1], lab[1].samples[7:])
+    target.client.diagnose_recording(asset, fault)
+    target.storage.put(f"recordings/{fault.digest}", b"damaged")
+    target.client.upload(asset, find_files(folders / "field"), READING)
+    assert "cannot be checked on 1 " in adapt(target, asset).waiting
+    target.client.diagnose_recording(asset, fault)
+    assert adapt(target, asset).active
+
+
 def test_diagnoses_are_stored_but_trials_are_not_and_neither_is_adapted_on(target, asset, folders):
     jam, spall = (find_files(folders / "field" / label) for label in ("jam", "spall"))
     made = target.client.diagnose(asset, jam, READING, model=1).diagnoses

@@ -14,6 +14,7 @@ from faultferry.service import database, tables
 from faultferry.service.database import migrate
 from faultferry.service.settings import Places
 from faultferry.service.site import Site
+from faultferry.service.sweeping import naming_columns
 
 STORED = sorted(Path(__file__).with_name("stored").iterdir())
 REBUILD = """
@@ -88,6 +89,20 @@ def test_the_migrations_keep_every_row_of_a_populated_home(request, stored, kind
     own = {"include_name": lambda name, what, _: what != "table" or name in names}  # the job queue has tables too
     with engine.connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection, opts=own), declared_by(kind)) == []
+
+
+@pytest.mark.parametrize("kind", ["source", "target"])
+def test_every_column_that_names_a_stored_file_is_declared(kind, tmp_path):
+    zipfile.ZipFile(STORED[-1] / f"{kind}.zip").extractall(tmp_path)
+    migrate((site := Site(kind, tmp_path)).engine, migrations_of(kind))
+    with site.engine.connect() as connection:
+        for storage, declared in naming_columns(site).items():
+            files = storage.written_at().keys()
+            columns = (
+                column for metadata in declared_by(kind) for table in metadata.tables.values() for column in table.c
+            )
+            naming = {str(each) for each in columns if files & set(map(str, connection.scalars(sa.select(each))))}
+            assert naming - {"diagnoses.samples_hash"} == set(map(str, declared))  # which keeps no file
 
 
 def test_rebuilding_a_table_keeps_the_rows_that_refer_to_it_and_never_gives_an_id_again(tmp_path):

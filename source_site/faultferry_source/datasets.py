@@ -107,7 +107,7 @@ def _describe(session: Session, dataset: DatasetRow) -> source_schemas.Dataset:
     counts = select(RecordingRow.label, func.count()).filter_by(owner=dataset.id).group_by(RecordingRow.label)
     by_label = {str(label): count for label, count in session.execute(counts)}
     named = select(RecordingRow.name, RecordingRow.notes).filter_by(owner=dataset.id).order_by(RecordingRow.id)
-    notes = each_note_once(session.execute(named.where(func.json_array_length(RecordingRow.notes) > 0)).tuples())
+    notes = each_note_once(session.execute(named.where(func.json_array_length(RecordingRow.notes) > 0)))
     return source_schemas.Dataset(
         name=dataset.name, recordings=by_label, speed=dataset.speed, orders=dataset.orders, notes=notes
     )

@@ -3,7 +3,7 @@
 from sqlalchemy import JSON, MetaData, UniqueConstraint
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
-from faultferry.service.tables import NAMING, Columns, RotationColumns
+from faultferry.service.tables import NAMING, Columns, RotationColumns, names_a_file_in
 
 
 class Base(Columns, DeclarativeBase):
@@ -23,7 +23,7 @@ class VersionRow(Base):
 
     name: Mapped[str]
     version: Mapped[int]
-    digest: Mapped[str]
+    digest: Mapped[str] = names_a_file_in("models")
     manifest: Mapped[str]
     examination: Mapped[str]
     membership: Mapped[str]

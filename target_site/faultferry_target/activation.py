@@ -52,10 +52,14 @@ class Review:
     def _clears(self, row: RecordingRow, digest: str | None = None) -> bool | None:
         """By the stored model with this digest, or else by the new one."""
         if (digest, row.id) not in self._cleared:
+            try:
+                recording = load_recording(self._site, row, self._asset)
+            except RecordingError:  # its file is damaged, which the operator never accepted
+                return False if digest else None
             model = load_model(self._site, digest) if digest else self._model
             try:
-                (diagnosis,) = model.predict(load_recording(self._site, row, self._asset))
+                (diagnosis,) = model.predict(recording)
                 self._cleared[digest, row.id] = is_plainly_healthy(diagnosis, model) or diagnosis.stopped
-            except (RecordingError, FileNotFoundError):  # another version's channels or window; or let go just now
+            except RecordingError:  # another version's channels or window
                 self._cleared[digest, row.id] = None
         return self._cleared[digest, row.id]

@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import JSON, BigInteger, ForeignKey, Index, Integer, MetaData, UniqueConstraint, text
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
-from faultferry.service.tables import NAMING, Columns, RotationColumns, UtcTime
+from faultferry.service.tables import NAMING, Columns, RotationColumns, UtcTime, names_a_file_in
 from faultferry.service.target_schemas import SILENT_HOURS
 
 ONLY_COUNTED: dict[str, Any] = dict.fromkeys(("sqlite_where", "postgresql_where"), text("suspect IS NOT NULL"))
@@ -33,7 +33,7 @@ class PulledRow(Base):
     source_id: Mapped[int] = mapped_column(ForeignKey("sources.id"))
     name: Mapped[str]
     version: Mapped[int]
-    digest: Mapped[str]
+    digest: Mapped[str] = names_a_file_in("models")
     size: Mapped[int]
     withdrawn: Mapped[bool] = mapped_column(default=False)
     manifest: Mapped[str]
@@ -69,7 +69,7 @@ class AssetModelRow(Base):
     asset_id: Mapped[int] = mapped_column(ForeignKey("assets.id"))
     pulled_id: Mapped[int] = mapped_column(ForeignKey("pulled_models.id"))
     number: Mapped[int]
-    digest: Mapped[str]
+    digest: Mapped[str] = names_a_file_in("models")
     trusted: Mapped[bool | None]
     waiting: Mapped[str | None]
     pool: Mapped[str | None]
@@ -88,7 +88,7 @@ class PoolModelRow(Base):
     pulled_id: Mapped[int] = mapped_column(ForeignKey("pulled_models.id"))
     tag: Mapped[str]
     number: Mapped[int]
-    digest: Mapped[str]
+    digest: Mapped[str] = names_a_file_in("models")
     trusted: Mapped[bool]
     manifest: Mapped[str]
     pulled: Mapped[PulledRow] = relationship()

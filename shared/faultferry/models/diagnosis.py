@@ -74,7 +74,7 @@ class Timeline:
         outvoted = named & ~shown & (leans_to_fault & (severities > 1) | (strangeness > 1) & (severities > CLEARLY))
         numbers = {recording.origin: n for n, recording in enumerate(recordings)}
         files = torch.tensor([numbers[recording.origin] for recording in recordings])[owners]
-        has_gaps = torch.tensor([len(each) < each.origin.length for each in recordings])[owners]
+        has_gaps = torch.tensor([each.origin.has_gaps for each in recordings])[owners]
         # Beside a gap or a standstill, one window may be all that is left to see of a fault.
         cut_short = at_an_end(runs) & (has_gaps | known_fault & ~at_an_end(owners))
         counts = (

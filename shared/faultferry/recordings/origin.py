@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from faultferry.options import MIN_WINDOW
 from faultferry.recordings.overloads import Overloads
 
 MOST_UNSEEN = 0.1  # of a file that is called healthy
@@ -22,6 +23,11 @@ class Origin:
     @cached_property
     def length(self) -> int:
         return sum(self.parts) + self.scraps + self.missing
+
+    @property
+    def has_gaps(self) -> bool:
+        """A stray row at either end, such as a footer, is none."""
+        return len(self.parts) > 1 or self.scraps + self.missing >= MIN_WINDOW
 
     def problems(self, window: float) -> list[str]:
         found = [

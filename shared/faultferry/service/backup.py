@@ -8,7 +8,7 @@ import zipfile
 from contextlib import closing
 from pathlib import Path
 
-from sqlalchemy import URL, NullPool, create_engine, select
+from sqlalchemy import URL, NullPool, create_engine, inspect, select
 
 from faultferry.errors import FaultFerryError
 from faultferry.files import open_atomically, sync_folder
@@ -78,9 +78,18 @@ def _take_snapshot(site: Site, path: Path) -> dict[Storage, set[str]]:
     except sqlite3.Error as error:
         raise FaultFerryError(f"The database cannot be copied: {error}. Check the space beside the backup.") from error
     with create_engine(URL.create("sqlite", database=str(path)), poolclass=NullPool).connect() as connection:
+        # A database that is not migrated yet may lack a column.
+        tables = inspect(connection).get_multi_columns()
+        present = {(table, each["name"]) for (_, table), columns in tables.items() for each in columns}
         return {
-            storage: {name for column in naming for name in connection.scalars(select(column)) if name}
-            for storage, naming in naming_columns(site, connection).items()
+            storage: {
+                name
+                for column in naming
+                if (column.table.name, column.name) in present
+                for name in connection.scalars(select(column))
+                if name
+            }
+            for storage, naming in naming_columns(site).items()
         }
 
 

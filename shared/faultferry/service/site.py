@@ -48,7 +48,7 @@ class Site:
             yield session
 
     def store_model(self, file: ModelFile) -> None:
-        """Call it under the write lock, and name the digest in a column called `digest`, or it is swept."""
+        """Call it under the write lock, and name the digest in a column that `names_a_file_in` declares."""
         self.models.put(file.digest, file.to_bytes())
 
     def model_file(self, digest: str) -> ModelFile:

@@ -5,23 +5,25 @@ import re
 import time
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
+from importlib import import_module
 from typing import Any
 
-from sqlalchemy import ColumnClause, Connection, column, event, inspect, select, table
+from sqlalchemy import Column, event, select
 from sqlalchemy.orm import Session, SessionTransaction
 
 from faultferry.service.database import lock_for_writing
 from faultferry.service.outages import outage_in, root_cause
+from faultferry.service.settings import SiteKind
 from faultferry.service.site import Site
 from faultferry.service.storage import Storage
-from faultferry.service.tables import RecordingRow
+from faultferry.service.tables import FILE_FOLDER, Base
 
 BATCH = 100
 HOUR = 3600
 OWN_FILES = re.compile(r"[0-9a-f]{64}|\.[0-9a-f]+\.partial")
-SAMPLES = table(RecordingRow.__tablename__, column("digest")).c.digest
 
-Naming = Sequence[ColumnClause[Any]]
+Naming = Sequence[Column[Any]]
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +35,7 @@ def sweep_afterwards(site: Site, session: Session, digests: Collection[str]) -> 
     def sweep(_: Session, transaction: SessionTransaction) -> None:
         if waiting and transaction.parent is None:
             with _unless_outage():
-                _sweep(site, site.recordings, [SAMPLES], waiting)
+                _sweep(site, site.recordings, naming_columns(site)[site.recordings], waiting)
             waiting.clear()
 
     event.listen(session, "after_transaction_end", sweep)
@@ -41,16 +43,12 @@ def sweep_afterwards(site: Site, session: Session, digests: Collection[str]) -> 
 
 def sweep_models(site: Site, digests: Iterable[str]) -> None:
     """Delete those of these model files that no row names."""
-    with site.engine.connect() as connection:
-        naming = naming_columns(site, connection)[site.models]
-    _sweep(site, site.models, naming, digests)
+    _sweep(site, site.models, naming_columns(site)[site.models], digests)
 
 
 def sweep_all(site: Site, older_than: float) -> None:
     """For what a crash or an outage left behind. Younger files may belong to a request that is under way."""
-    with site.engine.connect() as connection:
-        stores = naming_columns(site, connection)
-    for storage, naming in stores.items():
+    for storage, naming in naming_columns(site).items():
         written_at, limit = storage.written_at(), time.time() - older_than
         _sweep(
             site,
@@ -67,15 +65,16 @@ def keep_sweeping(site: Site) -> None:
         time.sleep(HOUR)
 
 
-def naming_columns(site: Site, connection: Connection) -> dict[Storage, Naming]:
-    """The columns that name each store's files. In any table but the recordings', a digest is a model's."""
-    of_models = [
-        table(name, column(each["name"])).c[0]
-        for (_, name), columns in inspect(connection).get_multi_columns().items()
-        for each in columns
-        if "digest" in each["name"] and name != RecordingRow.__tablename__
-    ]
-    return {site.recordings: [SAMPLES], site.models: of_models}
+def naming_columns(site: Site) -> dict[Storage, Naming]:
+    """The columns that are declared to name each store's files."""
+    return {site.recordings: _declared(site.kind, "recordings"), site.models: _declared(site.kind, "models")}
+
+
+@cache
+def _declared(kind: SiteKind, folder: str) -> Naming:
+    own = import_module(f"faultferry_{kind}.tables").Base
+    tables = [*Base.metadata.tables.values(), *own.metadata.tables.values()]
+    return [column for table in tables for column in table.columns if column.info.get(FILE_FOLDER) == folder]
 
 
 def batches(names: Iterable[str]) -> list[list[str]]:

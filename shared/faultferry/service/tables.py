@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from typing import Any, Literal
 
 from sqlalchemy import JSON, DateTime, Dialect, Index, MetaData, String, TypeDecorator, UniqueConstraint
-from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+from sqlalchemy.orm import DeclarativeBase, Mapped, MappedColumn, mapped_column
 
 from faultferry.recordings.rotation import Speed
 from faultferry.service.logs import request_id
@@ -17,6 +17,7 @@ NAMING = {
     "uq": "uq_%(table_name)s_%(column_0_name)s",
     "ix": "ix_%(table_name)s_%(column_0_name)s",
 }
+FILE_FOLDER = "file_folder"
 # What a recording is kept for: to train or adapt on, as a non-private method's source, or to check new models on.
 Purpose = Literal["learning", "source", "diagnosed"]
 
@@ -32,6 +33,11 @@ class UtcTime(TypeDecorator[datetime]):
 
     def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
         return value and value.replace(tzinfo=value.tzinfo or UTC)
+
+
+def names_a_file_in(folder: Literal["recordings", "models"], **options: Any) -> MappedColumn[Any]:
+    """Declares a column of file names. A file that no such column names is swept away, and is not backed up."""
+    return mapped_column(info={FILE_FOLDER: folder}, **options)
 
 
 class Columns:
@@ -112,7 +118,7 @@ class RecordingRow(RotationColumns, Base):
 
     owner: Mapped[int]  # the id of a dataset at a source site, and of an asset at a target site
     purpose: Mapped[Purpose] = mapped_column(String)
-    digest: Mapped[str] = mapped_column(index=True)  # of the samples, which storage keeps under it
+    digest: Mapped[str] = names_a_file_in("recordings", index=True)  # of the samples
     name: Mapped[str]
     label: Mapped[str | None]
     channels: Mapped[list[str]] = mapped_column(JSON)
