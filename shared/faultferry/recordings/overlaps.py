@@ -57,11 +57,12 @@ def overlaps(signals: Sequence[Samples]) -> Iterator[tuple[int, int, int]]:
     for number, signal in enumerate(signals):
         if len(signals) > 1 and np.ptp(signal[:HEAD], axis=0).any():
             starting[int(_fingerprints(signal[:HEAD])[0])].append(number)
-    heads = np.array([*sorted(starting), 2**64 - 1], np.uint64)
+    is_head = np.zeros(2**20, bool)  # by the top bits of its fingerprint
+    is_head[[fingerprint >> 12 for fingerprint in starting]] = True
     for number, signal in enumerate(signals if starting else ()):
         prints, linked_up_to = _fingerprints(signal), 0
-        for start in np.flatnonzero(heads[np.searchsorted(heads, prints)] == prints).tolist():
-            for other in starting[int(prints[start])] if start >= linked_up_to else ():
+        for start in np.flatnonzero(is_head.take(prints >> 12)).tolist():
+            for other in starting.get(int(prints[start]), ()) if start >= linked_up_to else ():
                 shared = min(len(signal) - start, len(signals[other]), COMPARED)
                 if other != number and np.array_equal(signal[start : start + shared], signals[other][:shared]):
                     yield number, other, start
@@ -69,12 +70,12 @@ def overlaps(signals: Sequence[Samples]) -> Iterator[tuple[int, int, int]]:
                         linked_up_to = max(linked_up_to, start + len(signals[other]) - HEAD)
 
 
-def _fingerprints(signal: Samples) -> NDArray[np.uint64]:
+def _fingerprints(signal: Samples) -> NDArray[np.uint32]:
     """One for each run of HEAD samples."""
-    odd = np.uint64(0x9E3779B97F4A7C15)
-    prints = np.zeros(len(signal), np.uint64)
+    odd = np.uint32(0x9E3779B1)
+    prints = np.zeros(len(signal), np.uint32)
     for channel in signal.T:
-        prints = prints * odd + channel.view(np.uint32)
+        prints = (prints ^ prints >> 15) * odd + channel.view(np.uint32)
     for power in range(HEAD.bit_length() - 1):
-        prints = (prints ^ prints >> np.uint64(29))[: -(2**power)] * odd + prints[2**power :]
-    return prints
+        prints = (prints ^ prints >> 15)[: -(2**power)] * odd + prints[2**power :]
+    return (prints ^ prints >> 15) * odd
