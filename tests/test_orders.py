@@ -132,3 +132,12 @@ def test_a_fault_that_starts_late_in_a_long_recording_is_found(model):
     joined = changed(parts[0], np.concatenate([part.samples for part in parts]), speed=OTHER.rpm, orders=OTHER.orders)
     (diagnosis,) = model.predict(joined)
     assert (diagnosis.label, diagnosis.timeline[0].label) == ("inner race", "healthy")
+
+
+def test_impacts_that_the_sources_healthy_machine_showed_clear_no_fault_elsewhere():
+    humming = [run.with_label("healthy") for run in OWNERS.runs(["ball"] * 3, seed=2, impact=3)]
+    model = ff.train([*OWNERS.runs(), *humming])
+    commissioned = ff.adapt(model, OTHER.runs(["healthy"] * 4))
+    assert model.predict(OTHER.run("ball"))[0].unfamiliar
+    later = [OTHER.run("healthy", 9), OTHER.run("ball"), OTHER.run("ball", impact=3)]
+    assert [each.state == "healthy" for each in commissioned.predict(later)] == [True, False, False]

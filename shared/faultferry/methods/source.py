@@ -25,7 +25,7 @@ def train_network(
 
 
 def blank_network(method: Method, data: TrainingSet) -> Network:
-    return Shape.of_layout(method.architecture, data.layout, len(data.signals)).build()
+    return Shape.of_layout(method.architecture, data.layout, [*data.signals], data.healthy).build()
 
 
 def fit_network(method: Method, data: TrainingSet, device: torch.device, progress: Progress) -> Network:

@@ -1,7 +1,7 @@
 """The table of networks, and the sizes that one is built from."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 from faultferry.models.cross_sensor import BasicTransformer, EnhancedTransformer, SmallCnn
 from faultferry.models.guarded.format1 import Format1Cnn
@@ -30,22 +30,29 @@ class Shape:
     slow: bool = False
     parts: int = 0
     format: int = FORMAT
+    healthy: int = -1  # its place among the classes
 
     @classmethod
     def of(cls, manifest: Manifest) -> "Shape":
-        return cls.of_layout(manifest.architecture, manifest.layout, len(manifest.classes), manifest.format)
+        shape = cls.of_layout(manifest.architecture, manifest.layout, manifest.classes, manifest.healthy)
+        return replace(shape, format=manifest.format)
 
     @classmethod
-    def of_layout(cls, architecture: Architecture, layout: Layout, classes: int, format: int = FORMAT) -> "Shape":
-        sizes = len(layout.channels), layout.window, classes
-        return cls(architecture, *sizes, is_slow(layout.rate), len(layout.parts), format)
+    def of_layout(
+        cls, architecture: Architecture, layout: Layout, classes: Sequence[str], healthy: str | None
+    ) -> "Shape":
+        sizes = len(layout.channels), layout.window, len(classes)
+        number = classes.index(healthy) if healthy and layout.parts else -1  # only impacts are judged by it
+        return cls(architecture, *sizes, is_slow(layout.rate), len(layout.parts), healthy=number)
 
     def build(self) -> Network:
         """A blank network."""
         sizes = self.channels, self.window, self.classes
         if self.architecture in PUBLISHED:
             network = PUBLISHED[self.architecture](*sizes)
+        elif self.format == 1:
+            network = Format1Cnn(*sizes)
         else:
-            network = Format1Cnn(*sizes) if self.format == 1 else SpectralCnn(*sizes, slow=self.slow, parts=self.parts)
+            network = SpectralCnn(*sizes, slow=self.slow, parts=self.parts, healthy=self.healthy)
         network.ranges = ChannelRanges(self.channels)
         return network

@@ -38,7 +38,7 @@ def stopped_windows(ranges: ChannelRanges, windows: Windows, recordings: Sequenc
         stopped[own] = bool(quietest[own].log().mean(1).median().exp() < QUIET) and (
             _stands_still(recordings[owner], quiet, rate)
             if isinstance(recordings[owner].speed, str)
-            else _is_noise_floor(quiet, loudness[own].median(0).values < 1, rate)
+            else _is_noise_floor(quiet, loudness[own].median(0).values < 1, rate, recordings[owner].rate)
         )
     return torch.from_numpy(stopped)
 
@@ -62,23 +62,27 @@ def _stands_still(recording: Recording, windows: Windows, rate: float) -> bool:
     return bool(np.median(np.take(rpm_of(recording), middles.astype(int), mode="clip")) < SLOWEST_RPM)
 
 
-def _is_noise_floor(windows: Windows, is_quiet: Tensor, rate: float) -> bool:
+def _is_noise_floor(windows: Windows, is_quiet: Tensor, rate: float, own_rate: float) -> bool:
     samples = torch.cat([*map(torch.from_numpy, windows.only(windows.evenly(MOST_EXAMINED)).batches())])
     deviations, means = torch.std_mean(samples, -1, keepdim=True)
     unit = (samples - means) / deviations.clamp(min=1e-30)
     skew, kurtosis = unit.pow(3).mean((0, 2)), unit.pow(4).mean((0, 2))
     is_noise = (
-        (skew.abs() < MOST_SKEW) & (KURTOSIS[0] < kurtosis) & (kurtosis < KURTOSIS[1]) & _is_featureless(unit, rate)
+        (skew.abs() < MOST_SKEW)
+        & (KURTOSIS[0] < kurtosis)
+        & (kurtosis < KURTOSIS[1])
+        & _is_featureless(unit, rate, own_rate)
     )
     if is_slow(rate):  # an idle drive's current is noise near zero, but its voltage picks up its neighbours'
         return bool((is_noise & is_quiet & (means.abs() < NEAR_ZERO * deviations).all(0)[:, 0]).any())
     return bool(is_noise[is_quiet].float().mean() == 1)
 
 
-def _is_featureless(unit: Tensor, rate: float) -> Tensor:
+def _is_featureless(unit: Tensor, rate: float, own_rate: float) -> Tensor:
     """By each channel's spectrum, below where an anti-alias filter cuts in. Vibration may have a few lines of hum."""
     size = unit.shape[-1]
-    power = torch.fft.rfft(unit * torch.hann_window(size))[..., 1 : int(0.4 * size)].abs().square().mean(0)
+    top = max(int(0.4 * size * min(own_rate / rate, 1)), 1 + LEAST_BINS)
+    power = torch.fft.rfft(unit * torch.hann_window(size))[..., 1:top].abs().square().mean(0)
     bins = len(unit) * power.shape[1]
     count = min(BANDS, power.shape[1], bins // LEAST_BINS)
     bands = (torch.nn.functional.adaptive_avg_pool1d(power, count) + 1e-9).log()

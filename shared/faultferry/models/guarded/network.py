@@ -24,8 +24,11 @@ class SpectralCnn(Network):
     classifier: EvidenceClassifier
     adapted_only = ("features.asset.", "features.reliability", "features.vote")
 
-    def __init__(self, channels: int, window: int, classes: int, *, slow: bool = False, parts: int = 0) -> None:
+    def __init__(
+        self, channels: int, window: int, classes: int, *, slow: bool = False, parts: int = 0, healthy: int = -1
+    ) -> None:
         super().__init__()
+        self.healthy = healthy
         self.front_end = FrontEnd(channels, window, slow, parts)
         self.features = SpectralFeatures(channels, self.front_end, classes)
         self.classifier = EvidenceClassifier(classes, slow, parts)
@@ -50,13 +53,25 @@ class SpectralCnn(Network):
         return logits
 
     def line_support(self, windows: Descriptors, labels: Tensor) -> tuple[Tensor, Tensor]:
-        """Whether impacts that no other class shows name each window's, and whether its class never shows them."""
+        """Whether impacts that no other class shows name each window's, and whether its class never shows them.
+
+        Impacts never speak for health. The source's healthy machine may have shown some where another has its fault.
+        """
         if self.features.orders is None or self.classifier.part_chances is None:
             return labels < 0, labels < 0
         parts = self.features.orders(windows.lines).argmax(1)
-        shown_by = self.classifier.part_chances.T[parts] > SETTINGS.usual_chance
+        shown_by = self._usual_parts().T[parts]
         own = shown_by.gather(1, labels[:, None])[:, 0]
-        return (parts > 0) & own & (shown_by.sum(1) == 1), (parts > 0) & ~own
+        return (parts > 0) & own & (shown_by.sum(1) == 1) & (labels != self.healthy), (parts > 0) & ~own
+
+    def _usual_parts(self) -> Tensor:
+        """By class, whether it shows no impacts and each part's. A baseline's own limits leave healthy with none."""
+        assert self.features.orders
+        assert self.classifier.part_chances is not None
+        chances = self.classifier.part_chances
+        has_limit = torch.nn.functional.pad((self.features.orders.floor != 0).any(0), (1, 0))
+        is_healthy = torch.arange(len(chances), device=chances.device) == self.healthy
+        return (chances > SETTINGS.usual_chance) & ~(is_healthy[:, None] & has_limit)
 
     def excess(self, windows: Descriptors, labels: Tensor) -> Tensor:
         """Over 0 where a window is unfamiliar for its class. A part's own impacts are familiar on any machine."""
@@ -106,8 +121,7 @@ class SpectralCnn(Network):
     def _unusual_lines(self, windows: Descriptors, usual: Tensor) -> Tensor:
         """The excess of each channel and part, without the parts at which that class always has lines."""
         assert self.features.orders
-        assert self.classifier.part_chances is not None
-        expected = self.classifier.part_chances[usual, None, 1:] > SETTINGS.usual_chance
+        expected = self._usual_parts()[usual, None, 1:]
         return self.features.orders.excess(windows.lines).masked_fill(expected, -torch.inf)
 
     def fit_familiarity(self, inputs: Tensor, labels: Tensor) -> None:
