@@ -15,7 +15,9 @@ from faultferry.models.guarded.view_space import TINY, group_means, nuisance_of
 def place_source(network: SpectralCnn, inputs: Tensor, labels: Tensor) -> None:
     features, classifier = network.features, network.classifier
     space, source = features.space, features.source
-    space.fit(inputs[..., : features.widths[0]], labels, SETTINGS.giveaway_weight**features.giveaways)
+    # A slow signal has too few bins to smooth, so its weak directions are dropped. Vibration needs even those.
+    contrast = SETTINGS.nuisance_contrast if features.levels else 0
+    space.fit(inputs[..., : features.widths[0]], labels, SETTINGS.giveaway_weight**features.giveaways, contrast)
     windows = features.describe(inputs)
     points = windows.points
     source.points[:] = group_means(points, labels)

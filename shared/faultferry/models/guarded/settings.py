@@ -31,6 +31,8 @@ class Settings:
     # Training
     nuisance_left: float = 0.01  # the share of a view's variance that any one nuisance direction may keep
     windows_a_direction: int = 16
+    nuisance_ripples: int = 64  # the cosines along a spectrum that the source's directions are made of
+    nuisance_contrast: float = 10  # for a slow signal, how many times more one must vary than the remaining ones do
     least_relevance: float = 0.02  # so that a channel which tells no known class apart can still show a new fault
     giveaway_weight: float = 0.01  # of a channel that may tell the sensor or the day, and not the fault
     shrinkage: float = 0.003  # of the level shares' covariance

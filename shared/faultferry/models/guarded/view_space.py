@@ -16,16 +16,29 @@ def group_means(points: Tensor, groups: Tensor, count: int = -1) -> Tensor:
     return members @ points / members.sum(1, keepdim=True).clamp(min=1)
 
 
-def nuisance_of(residuals: Tensor, variance: float) -> Tensor:
-    """Columns `N` for which `x - x N N'` damps the directions in which the residuals vary most, against `variance`."""
+def ripples(size: int, count: int) -> Tensor:
+    """The smoothest `count` cosines over `size` bins, as orthonormal columns."""
+    angles = torch.pi * (torch.arange(size)[:, None] + 0.5) / size * torch.arange(min(count, size))
+    return nn.functional.normalize(angles.cos(), dim=0)
+
+
+def nuisance_of(residuals: Tensor, variance: float, smoothed: Tensor | None = None, contrast: float = 0) -> Tensor:
+    """Columns `N` for which `x - x N N'` damps the directions in which the residuals vary most, against `variance`.
+
+    They are taken from `smoothed` if it is given, and kept only if they vary `contrast` times as much as the rest.
+    """
     # With as many directions as windows, they would spell out the windows themselves.
     distinct = len(residuals.sum(1).unique())
     rank = min(SETTINGS.nuisance_directions, residuals.shape[1], distinct // SETTINGS.windows_a_direction)
     if rank == 0:
         return residuals.new_zeros(residuals.shape[1], SETTINGS.nuisance_directions)
-    _, sizes, directions = torch.svd_lowrank(residuals / (len(residuals) * variance) ** 0.5, rank)
-    damping = 1 - (SETTINGS.nuisance_left / (SETTINGS.nuisance_left + sizes.square())).sqrt()
-    return nn.functional.pad(directions * damping.sqrt(), (0, SETTINGS.nuisance_directions - rank))
+    scaled = (residuals if smoothed is None else smoothed) / (len(residuals) * variance) ** 0.5
+    _, sizes, directions = torch.svd_lowrank(scaled, rank)
+    shares = sizes.square()
+    remaining = (scaled.square().sum() - shares.sum()) / max(residuals.shape[1] - rank, 1)
+    damping = 1 - (SETTINGS.nuisance_left / (SETTINGS.nuisance_left + shares)).sqrt()
+    kept = torch.where(shares >= contrast * remaining, directions * damping.sqrt(), 0)
+    return nn.functional.pad(kept, (0, SETTINGS.nuisance_directions - rank))
 
 
 class ViewSpace(nn.Module):
@@ -44,7 +57,7 @@ class ViewSpace(nn.Module):
         self.register_buffer("nuisance", torch.zeros(sum(self.widths), SETTINGS.nuisance_directions))
         self.register_buffer("votes", torch.tensor([*VIEWS.values()]) / sum(VIEWS.values()), persistent=False)
 
-    def fit(self, inputs: Tensor, labels: Tensor, channel_weights: Tensor) -> None:
+    def fit(self, inputs: Tensor, labels: Tensor, channel_weights: Tensor, contrast: float) -> None:
         self.mean = inputs.mean(0)
         deviation = inputs.std(0) + 1e-3 * self.mean.abs() + 1e-12
         standard = (inputs - self.mean) / deviation
@@ -56,7 +69,9 @@ class ViewSpace(nn.Module):
             scales.append((relevance / (relevance * total).sum().clamp(min=1e-3)).sqrt().expand_as(total))
         self.scale = torch.cat(scales, 1) / deviation
         scaled = self._scaled(inputs)
-        self.nuisance = torch.cat([nuisance_of(v, 1) for v in self.views(scaled - group_means(scaled, labels)[labels])])
+        residuals = self.views(scaled - group_means(scaled, labels)[labels])
+        # Load and speed change a spectrum smoothly. The finer detail is the noise of these very windows.
+        self.nuisance = torch.cat([nuisance_of(view, 1, self._smoothed(view), contrast) for view in residuals])
 
     def forward(self, inputs: Tensor) -> Tensor:
         return self.damp(self._scaled(inputs), self.nuisance)
@@ -89,6 +104,11 @@ class ViewSpace(nn.Module):
     def pooled(self, sizes: Tensor) -> Tensor:
         """The views' vote. It is on logarithms, so a view that lies far from every class says little."""
         return (sizes + TINY).log() @ self.votes
+
+    def _smoothed(self, view: Tensor) -> Tensor:
+        by_channel = torch.unflatten(view, 1, (self.channels, -1))
+        basis = ripples(by_channel.shape[2], SETTINGS.nuisance_ripples).to(view.device)
+        return (by_channel @ basis @ basis.T).flatten(1)
 
     def _scaled(self, inputs: Tensor) -> Tensor:
         scaled = ((inputs - self.mean) * self.scale).clamp(-1e4, 1e4)
