@@ -171,7 +171,7 @@ def test_a_model_that_fails_its_audit_asks_for_a_reason(source, published, name)
     job = browser.submit(f"/datasets/{published}/train", model=name, window=512).headers["location"]
     source.client.wait(job.rsplit("/")[-1])
     assert 'name="override"' in browser.text_of(version)
-    assert "fails its membership audit" in errors_in(browser.submit(f"{version}/publish"))["override"]
+    assert "fails its membership audit" in errors_in(browser.submit(f"{version}/publish"))["epsilon override"]
     assert not source.client.model(name, 1).published
     browser.submit(f"{version}/publish", override="agreed with the partner")
     assert source.client.model(name, 1).published

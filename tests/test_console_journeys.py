@@ -150,6 +150,7 @@ def the_owner_publishes(page, source, name, folder):
     expect(page.get_by_role("group", name="Accuracy by class")).to_contain_text(MARKUP)
     expect(page.get_by_role("region", name="Disclosure")).to_contain_text("Membership audit: too little data")
     look(page, "owner-version")
+    page.get_by_label("Override").fill("test data")
     press(page, "Publish")
     follow(page, "Invite a partner")
     page.get_by_label("Name", exact=True).fill(name)

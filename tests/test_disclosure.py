@@ -27,6 +27,9 @@ def test_the_disclosure_lists_all_that_the_file_holds(source, published):
     shown = run(app, "disclosure", published, 2, "--home", source.home).stdout
     assert "average spectrum and level of the training data" in shown
     assert "No differential privacy holds" in shown
+    assert disclosure.membership.verdict == "too little data to tell"
+    with pytest.raises(SiteError, match=r"has not passed.*separate recordings.*--epsilon 8.*scored \d+%"):
+        source.client.publish(published, 2)
 
 
 @pytest.mark.parametrize("architecture", ["spectral-cnn", *PUBLISHED])
@@ -63,7 +66,9 @@ def test_releases_from_the_same_recordings_add_up(source, folders, name):
     for epsilon in (1, 0.5, 8):
         trained(source, name, epsilon=epsilon)
     for version in (1, 2):
-        owner.publish(name, version, override="by chance")
+        owner.publish(name, version)
+    with pytest.raises(SiteError, match=r"8, with the 1\.5 of earlier versions, is over 8.*--epsilon 6\.5"):
+        owner.publish(name, 3)
     owner.withdraw(name, 2)
     owner.delete_dataset(name)
 

@@ -84,10 +84,9 @@ def test_the_noise_has_the_stated_size_and_a_budget_runs_out():
         spent.means(0.8, torch.zeros(10, 1))
 
 
-def test_the_noise_reaches_far_enough_to_hide_a_window_at_the_largest_epsilon(monkeypatch):
+def test_the_noise_reaches_far_enough_to_hide_a_window_at_the_largest_epsilon():
     """A release that one window can move past the noise's farthest value gives that window away."""
-    spent = Budget.of(Guarantee(epsilon=100, delta=1e-5))
-    monkeypatch.setattr(budget.os, "urandom", bytes)  # all zeros, the least likely draw
+    spent = Budget.of(Guarantee(epsilon=100, delta=1e-5), bytes)  # all zeros, the least likely draw
     farthest = spent.means(1, torch.zeros(1, 1)).abs().item()
     assert 7 < (farthest - 2) / spent.noise(1, 1) < math.inf
 

@@ -1,5 +1,6 @@
 """The table of methods, and `train`, `audit` and `adapt`."""
 
+import random
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -9,7 +10,7 @@ import torch
 
 from faultferry.baselines.source import source_set
 from faultferry.baselines.table import BASELINES
-from faultferry.errors import OptionError
+from faultferry.errors import OptionError, RecordingError
 from faultferry.methods.guarded.method import Guarded
 from faultferry.methods.method import Method
 from faultferry.methods.sfuda import SHOT, Sfuda
@@ -20,10 +21,13 @@ from faultferry.models.manifest import LONGEST_WINDOWS, Guarantee, Manifest
 from faultferry.models.model import Model
 from faultferry.models.network import Network
 from faultferry.options import MAX_WINDOW, AdaptOptions, Device, MethodName, TrainOptions, Tuning
-from faultferry.privacy.results import MembershipAudit
+from faultferry.privacy.budget import Budget, Entropy
+from faultferry.privacy.results import SANE_EPSILON, MembershipAudit
 from faultferry.privacy.training import fit_privately, guarantee_for, train_privately
 from faultferry.privacy.units import training_set
 from faultferry.progress import Progress, silent, stretch
+from faultferry.recordings.notes import collecting_into
+from faultferry.recordings.overlaps import in_fixed_order
 from faultferry.recordings.recording import Recording, as_list
 
 METHODS: dict[MethodName, Method] = {"guarded": Guarded(), "sfuda": Sfuda(), "shot": SHOT, **BASELINES}
@@ -38,20 +42,27 @@ def train(recordings: Iterable[Recording], *, progress: Progress = silent, **opt
 
 
 def audit(recordings: Iterable[Recording], *, progress: Progress = silent, **options: object) -> MembershipAudit:
-    """How well the windows that trained a model can be told from others. Give it what `train` was given."""
+    """How well the windows and recordings that trained a model can be told from others. Give it what `train` was given.
+
+    Neither the seed nor the recordings' order changes the AUCs, so training again does not draw another verdict.
+    """
     from faultferry.privacy.membership import audit_membership  # scipy.stats takes half a second to import
 
-    chosen = TrainOptions.parse(**options)
-    method = _tuned(chosen.method, chosen)
-    data = _suited(training_set(as_list(recordings), chosen), method)
+    chosen = TrainOptions.parse(**options).model_copy(update={"seed": 0})
+    method, recordings = _tuned(chosen.method, chosen), as_list(recordings)
+    data, entropy = _suited(training_set(in_fixed_order(recordings), chosen), method), random.Random(0).randbytes
 
-    def fit(members: TrainingSet) -> Network:
+    def fit(members: TrainingSet, progress: Progress) -> Network:
         if chosen.epsilon:
-            return fit_privately(method, members, guarantee_for(data, chosen.epsilon), progress)
+            return fit_privately(method, members, Budget.of(guarantee_for(data, chosen.epsilon), entropy), progress)
         return fit_network(method, members, device, progress)
 
     with _seeded(chosen) as device:
-        return audit_membership(data, fit, chosen.seed)
+        found = audit_membership(data, fit, stretch(progress, 0, 0.9))
+        if found.verdict != "passes":
+            found = found.model_copy(update={"private_accuracy": _private_accuracy(recordings, chosen, entropy)})
+    progress(1)
+    return found
 
 
 def adapt(
@@ -138,6 +149,18 @@ def _train(
         privacy=guarantee,
     )
     return Model(manifest, network, examination=examination)
+
+
+def _private_accuracy(recordings: list[Recording], chosen: TrainOptions, entropy: Entropy) -> float | None:
+    """What a guarantee would cost an owner whose model has not passed. None if these recordings can have none."""
+    options = TrainOptions(window=chosen.window, healthy=chosen.healthy, epsilon=SANE_EPSILON)
+    try:
+        with collecting_into([]):  # its notes have been told
+            data = training_set(recordings, options)
+    except RecordingError:
+        return None
+    guarantee = guarantee_for(data, SANE_EPSILON)
+    return train_privately(METHODS["guarded"], data, guarantee, options.seed, silent, entropy)[2].accuracy
 
 
 def _suited(data: TrainingSet, method: Method) -> TrainingSet:

@@ -100,20 +100,15 @@ def publish(
     model: str,
     version: int,
     override: Annotated[
-        str | None, Option(metavar="REASON", help="Publish although the membership audit fails.")
+        str | None, Option(metavar="REASON", help="Publish although it has not passed its audit.")
     ] = None,
     yes: Annotated[bool, Option("--yes", help="Do not ask first. Only a terminal is asked.")] = False,
 ) -> source_schemas.ModelVersion:
     """Show a version's disclosure, sign the version, and let the partners invited to that model pull it."""
     shown = site.disclosure(model, version)
-    echo(f"{worded(shown)}\n", err=True)
-    if shown.membership.verdict == "fails" and not override and not site.model(model, version).published:
-        raise FaultFerryError(  # the site would refuse too, and repeat the findings above
-            f"{model} version {version} fails its membership audit, as a model from little data usually does. "
-            "Upload more recordings and train again: some 200 windows of each class were enough on simulated data. "
-            "--epsilon also needs about that many. If your partners may learn which recordings trained it, "
-            "publish it with --override REASON, which goes on record."
-        )
+    echo(f"{worded(shown.model_copy(update={'refusal': None}))}\n", err=True)
+    if shown.refusal and not override:
+        raise FaultFerryError(shown.refusal)  # as the site would, but before the question below
     if sys.stdin.isatty() and not yes:
         confirm("A file that a partner has pulled cannot be recalled. Publish it?", abort=True, err=True)
     return site.publish(model, version, digest=shown.digest, override=override)

@@ -4,9 +4,10 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session, undefer
 
 from faultferry.errors import SiteError
-from faultferry.models.manifest import Manifest
+from faultferry.models.manifest import Guarantee, Manifest
 from faultferry.models.results import Examination
 from faultferry.privacy.disclosure import fields_of, tensors_of
+from faultferry.privacy.gate import refusal
 from faultferry.privacy.results import MembershipAudit, PrivacyTotal
 from faultferry.service.audit import AuditLog
 from faultferry.service.site import Site
@@ -15,7 +16,11 @@ from faultferry_source.tables import VersionRow
 
 
 def disclose(site: Site, session: Session, row: VersionRow) -> Disclosure:
-    file = site.model_file(row.digest)
+    file, releases = site.model_file(row.digest), _releases(session, row)
+    membership = MembershipAudit.model_validate_json(row.membership)
+    examination = Examination.model_validate_json(row.examination)
+    spent = sum(_epsilon(other) or 0 for other in releases if other is not row)
+    refused = refusal(membership, examination.accuracy, _epsilon(row), spent)
     return Disclosure(
         name=row.name,
         version=row.version,
@@ -23,46 +28,49 @@ def disclose(site: Site, session: Session, row: VersionRow) -> Disclosure:
         size=len(file.to_bytes()),
         tensors=tensors_of(file),
         fields=fields_of(file),
-        membership=MembershipAudit.model_validate_json(row.membership),
-        total=_total(session, row),
-        examination=Examination.model_validate_json(row.examination),
+        membership=membership,
+        total=_total(releases),
+        examination=examination,
+        refusal=f"{_title(row)} {refused}" if refused and not row.published else None,
     )
 
 
-def approve(row: VersionRow, approval: Approval, audit: AuditLog) -> None:
-    if approval.digest not in (None, row.digest):
-        raise SiteError(409, f"{_title(row)} has another digest than the one you approved. Read its disclosure again.")
-    membership = MembershipAudit.model_validate_json(row.membership)
-    if membership.verdict == "fails":
+def approve(disclosure: Disclosure, approval: Approval, audit: AuditLog) -> None:
+    title = _title(disclosure)
+    if approval.digest not in (None, disclosure.digest):
+        raise SiteError(409, f"{title} has another digest than the one you approved. Read its disclosure again.")
+    if disclosure.refusal:
         if not approval.override:
-            raise SiteError(
-                409,
-                f"{_title(row)} fails its membership audit. {' '.join(membership.findings())} To publish it all the "
-                "same, give your reason as --override (over REST, override), which goes on record.",
-            )
-        audit.add(
-            "overrode", f"the failed membership audit of {_title(row)}", f"digest {row.digest}: {approval.override}"
-        )
+            raise SiteError(409, disclosure.refusal)
+        audit.add("overrode", f"the membership audit of {title}", f"digest {disclosure.digest}: {approval.override}")
 
 
-def _total(session: Session, row: VersionRow) -> PrivacyTotal:
+def _releases(session: Session, row: VersionRow) -> list[VersionRow]:
     """By recordings, so that neither a copy of a dataset nor its deletion starts the count afresh."""
     released = select(VersionRow).where(VersionRow.published | VersionRow.withdrawn | (VersionRow.id == row.id))
     own = set(row.recordings)
-    guarantees = {
-        _title(other): Manifest.model_validate_json(other.manifest).privacy
-        for other in session.scalars(released.options(undefer(VersionRow.recordings)).order_by(VersionRow.id))
-        if not own.isdisjoint(other.recordings)
-    }
-    unprotected = [title for title, guarantee in guarantees.items() if not guarantee]
-    given = [guarantee for guarantee in guarantees.values() if guarantee]
+    others = session.scalars(released.options(undefer(VersionRow.recordings)).order_by(VersionRow.id))
+    return [other for other in others if not own.isdisjoint(other.recordings)]
+
+
+def _total(releases: list[VersionRow]) -> PrivacyTotal:
+    unprotected = [_title(row) for row in releases if not _guarantee(row)]
+    given = [*filter(None, map(_guarantee, releases))]
     return PrivacyTotal(
-        releases=list(guarantees),
+        releases=[*map(_title, releases)],
         unprotected=unprotected,
         epsilon=None if unprotected else sum(guarantee.epsilon for guarantee in given),
         delta=None if unprotected else sum(guarantee.delta for guarantee in given),
     )
 
 
-def _title(row: VersionRow) -> str:
-    return f"{row.name} version {row.version}"
+def _guarantee(row: VersionRow) -> Guarantee | None:
+    return Manifest.model_validate_json(row.manifest).privacy
+
+
+def _epsilon(row: VersionRow) -> float | None:
+    return guarantee.epsilon if (guarantee := _guarantee(row)) else None
+
+
+def _title(version: VersionRow | Disclosure) -> str:
+    return f"{version.name} version {version.version}"

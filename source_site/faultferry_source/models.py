@@ -60,7 +60,7 @@ def publish_version(
     lock_for_writing(session)
     row = _find(session, caller, name, version)
     if not row.published:
-        approve(row, approval or source_schemas.Approval(), audit)
+        approve(disclose(site, session, row), approval or source_schemas.Approval(), audit)
         site.store_model(site.model_file(row.digest).signed(signing_key(site)))
         row.published, row.withdrawn = True, False
         audit.add("published", f"{name} version {version}", f"digest {row.digest}")

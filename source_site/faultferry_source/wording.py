@@ -13,6 +13,8 @@ def _disclosure(disclosure: Disclosure) -> str:
         f"Membership audit: {disclosure.membership.verdict}": disclosure.membership.findings(),
         "Differential privacy": disclosure.total.findings(),
     }
+    if disclosure.refusal:
+        sections["Publishing"] = [disclosure.refusal]
     heading = (
         f"{disclosure.name} version {disclosure.version} is one file of {disclosure.size:,} bytes, with the digest "
         f"{disclosure.digest}.\nIt holds what follows, and a signature once it is published."

@@ -100,7 +100,7 @@ def _simulated_data(folder: Path, seed: int) -> DemoData:
     )
     parts = []
     for number, (part, condition) in enumerate({"lab": OWNERS, "field": OPERATORS, "later": OPERATORS}.items()):
-        states = simulator.STATES * (32 if part == "lab" else 6)  # a model from fewer fails its membership audit
+        states = simulator.STATES * (32 if part == "lab" else 6)  # a model from far fewer does not pass its audit
         simulator.save(simulator.simulate(condition, states, seed=3 * seed + number, with_speed=True), folder / part)
         parts.append(find_files(folder / part, part))
     lab, field, later = parts

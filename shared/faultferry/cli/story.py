@@ -30,7 +30,7 @@ class DemoData:
 def tell_story(
     owner: SourceClient, operator: TargetClient, data: DemoData, options: TrainOptions, override: str | None
 ) -> str:
-    """Gives the name of all that it made. `override` is a reason to publish a model that fails its membership audit."""
+    """Gives the name of all that it made. `override` is a reason to publish a model that would be refused."""
     name = f"demo-{secrets.token_hex(2)}"  # sites that stay up can run the story again
     print(data.description)
 
@@ -41,10 +41,10 @@ def tell_story(
         version = owner.wait(
             owner.train(source_schemas.TrainingRequest(dataset=name, **options.model_dump())).id, progress
         )
-    membership = owner.disclosure(name, version).membership
-    findings = map(printable, membership.findings())
-    print(textwrap.indent("\n".join([f"Membership audit: {membership.verdict}.", *findings]), "  "))
-    if override and membership.verdict == "fails":
+    disclosure = owner.disclosure(name, version)
+    findings = map(printable, disclosure.membership.findings())
+    print(textwrap.indent("\n".join([f"Membership audit: {disclosure.membership.verdict}.", *findings]), "  "))
+    if override and disclosure.refusal:
         print("  The demo overrides that, since it is both owner and operator, and deletes both sites.")
     _say(owner.publish(name, version, override=override))
     invitation = owner.invite(name, [name]).invitation

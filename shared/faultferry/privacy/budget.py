@@ -1,6 +1,7 @@
 """The only way in which private training looks at its windows: clipped means with noise, paid for from one budget."""
 
 import os
+from collections.abc import Callable
 
 import numpy as np
 import torch
@@ -10,6 +11,8 @@ from faultferry.models.manifest import Guarantee
 
 WORDS = 4  # of 64 random bits in a draw. With one, a large epsilon would let a window outreach the noise.
 
+Entropy = Callable[[int], bytes]
+
 
 class Budget:
     """Gaussian releases whose shares add up to 1 are together as private as one with `multiplier` times the noise.
@@ -17,17 +20,17 @@ class Budget:
     That is exact (Dong, Roth and Su, Gaussian Differential Privacy), whatever each release learned from those before.
     """
 
-    def __init__(self, multiplier: float) -> None:
-        self.multiplier, self.left = multiplier, 1.0
+    def __init__(self, multiplier: float, entropy: Entropy | None = None) -> None:
+        """Only a model that never leaves, such as the audit's, may have other `entropy` than the system's."""
+        self.multiplier, self.left, self._entropy = multiplier, 1.0, entropy or os.urandom
 
     @classmethod
-    def of(cls, guarantee: Guarantee) -> "Budget":
+    def of(cls, guarantee: Guarantee, entropy: Entropy | None = None) -> "Budget":
         from opacus.accountants.analysis.gdp import delta_eps_mu  # seconds to import, and seldom needed
         from scipy.optimize import brentq
 
-        return cls(
-            1 / brentq(lambda mu: delta_eps_mu(eps=guarantee.epsilon, mu=mu) - 0.999 * guarantee.delta, 1e-6, 100)
-        )
+        mu = brentq(lambda mu: delta_eps_mu(eps=guarantee.epsilon, mu=mu) - 0.999 * guarantee.delta, 1e-6, 100)
+        return cls(1 / mu, entropy)
 
     def noise(self, share: float, rows: int) -> float:
         """The deviation of each value in a mean. Replacing one row moves the sum by at most 2."""
@@ -41,7 +44,7 @@ class Budget:
         means = torch.stack([_clipped(rows).mean(0) for rows in groups])
         deviations = torch.tensor([self.noise(share, len(rows)) for rows in groups], dtype=torch.float64)
         # Rounding to single precision drops the low bits, in which floating-point noise can betray the true value.
-        return (means + deviations[:, None] * _gaussian(means.shape)).float()
+        return (means + deviations[:, None] * _gaussian(means.shape, self._entropy)).float()
 
 
 def _clipped(rows: Tensor) -> Tensor:
@@ -50,9 +53,9 @@ def _clipped(rows: Tensor) -> Tensor:
     return clipped
 
 
-def _gaussian(shape: torch.Size) -> Tensor:
-    """From the system's entropy. Torch's generator has only 32 bits of seed, few enough to try them all."""
-    signs, *words = np.frombuffer(os.urandom(8 * (1 + WORDS) * shape.numel()), np.uint64).reshape(1 + WORDS, -1)
+def _gaussian(shape: torch.Size, entropy: Entropy) -> Tensor:
+    """Not from torch's generator, which has only 32 bits of seed, few enough to try them all."""
+    signs, *words = np.frombuffer(entropy(8 * (1 + WORDS) * shape.numel()), np.uint64).reshape(1 + WORDS, -1)
     tails = np.full(len(signs), 0.5)
     for word in words:
         tails = (tails + word) / 2.0**64

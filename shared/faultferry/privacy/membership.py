@@ -1,35 +1,29 @@
-"""The membership audit: can an attacker with the file tell which windows trained it?
+"""The membership audit: can an attacker with the file tell which windows, or which recordings, trained it?
 
-A model has trained on all of its data, so a twin is attacked. Windows are held out of it at random, which makes them
-like its training windows in every other way: a twin that leaks nothing scores 0.5.
+A model has trained on all of its data, so twins are attacked. Each lacks one fold, which is like the rest in every
+other way: twins that leak nothing score 0.5.
 """
 
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
-from scipy.optimize import brentq
-from scipy.stats import binom, binomtest, norm, rankdata
+from scipy.stats import rankdata
 from torch import Tensor
 
-from faultferry.methods.training_set import HELD_OUT_SHARE, MAX_WINDOWS_A_CLASS, TrainingSet
+from faultferry.methods.training_set import MAX_WINDOWS_A_CLASS, TrainingSet
 from faultferry.models.guarded.network import SpectralCnn
 from faultferry.models.network import Network, in_batches
-from faultferry.privacy.results import Estimate, MembershipAudit
-from faultferry.privacy.units import separate_windows, stretches_of
-from faultferry.recordings.overlaps import places_of
-from faultferry.recordings.recording import Samples
+from faultferry.privacy.results import FOLDS, Estimate, MembershipAudit
+from faultferry.privacy.roc import ERROR, Scores, area_over_folds, auc_interval, true_positives
+from faultferry.privacy.units import joined, separate_windows, stretches_of
+from faultferry.progress import Progress, stretch
+from faultferry.recordings.windows import Indices, Windows
 
-LEAST_OTHERS = 5
-FALSE_POSITIVES = 0.01
-ERROR = 0.05
-
-Scores = NDArray[np.float64]
 Attack = Callable[[Network, int, Tensor], Tensor]  # high for what looks like a training window of that class
+Fit = Callable[[TrainingSet, Progress], Network]
 
 
 def _confidence(network: Network, label: int, inputs: Tensor) -> Tensor:
@@ -51,68 +45,73 @@ ATTACKS: dict[str, Attack] = {"the model's confidence": _confidence, "how famili
 SPECTRAL_ATTACKS = ATTACKS | {"the distance from a class's mean spectrum": _nearness}
 
 
-def audit_membership(data: TrainingSet, fit: Callable[[TrainingSet], Network], seed: int) -> MembershipAudit:
-    rng, size = np.random.default_rng(seed), data.layout.window
-    windows = {k: separate_windows(_without_overlaps(v), size, MAX_WINDOWS_A_CLASS) for k, v in data.signals.items()}
-    trained = {label: rng.permutation(len(own)) >= int(HELD_OUT_SHARE * len(own)) for label, own in windows.items()}
-    is_member = np.concatenate([*trained.values()])
-    audit = MembershipAudit(members=int(is_member.sum()), others=int((~is_member).sum()))
-    if audit.others < LEAST_OTHERS:
+def audit_membership(data: TrainingSet, fit: Fit, progress: Progress) -> MembershipAudit:
+    # A held-out window that shares samples with a training window would hide the leak.
+    signals = map(joined, data.signals.values(), data.places.values())
+    windows = [separate_windows(own, data.layout.window, MAX_WINDOWS_A_CLASS) for own in signals]
+    singles = [np.arange(len(own)) for own in windows]
+    recordings = [np.unique(own.owners, return_inverse=True)[1] for own in windows]
+    counts = {label: int(own.max()) + 1 for label, own in zip(data.signals, recordings, strict=True)}
+    total = sum(map(len, windows))
+    audit = MembershipAudit(members=total, others=total, recordings=counts)
+    if total == len(windows):  # one of each class
         return audit
-    members = {label: stretches_of(own.only(trained[label])) for label, own in windows.items()}
-    twin = fit(TrainingSet(replace(data.layout, parts=()), data.healthy, members))  # a window is too short for orders
-    twin.cpu()
-    inputs = [twin.prepare(own) for own in windows.values()]
-    attacks = SPECTRAL_ATTACKS if isinstance(twin, SpectralCnn) else ATTACKS
-    scores = {name: _scores(attack, twin, inputs) for name, attack in attacks.items()}
+    by_recording = min(counts.values()) >= FOLDS
+    folds = _folds(recordings if by_recording else singles)
+    attacks, scores = _attack_twins(data, windows, folds, fit, progress)
+    attack, auc, rate = _best(attacks, scores, folds, singles)
+    audit = audit.model_copy(update={"attack": attack, "auc": auc, "true_positives": rate})
+    if by_recording:
+        attack, auc, _ = _best(attacks, scores, folds, recordings)
+        audit = audit.model_copy(update={"recording_attack": attack, "recording_auc": auc})
+    return audit
+
+
+def _folds(units: list[Indices]) -> list[Indices]:
+    """Each window's fold, by class. They owe nothing to the seed, so training again does not draw another verdict."""
+    rng = np.random.default_rng(0)
+    return [(rng.permutation(own.max() + 1)[own] + number) % FOLDS for number, own in enumerate(units)]
+
+
+def _attack_twins(
+    data: TrainingSet, windows: list[Windows], folds: list[Indices], fit: Fit, progress: Progress
+) -> tuple[list[str], list[Scores]]:
+    """The attacks' names, and for each class their scores, shaped (attacks, twins, windows)."""
+    # An attacker can leave out the speed, and then meets the spectra at their full weight.
+    layout, scores = replace(data.layout, parts=()), []
+    for fold in range(FOLDS):
+        # Every twin needs every class, so a lone window is never held out.
+        members = [stretches_of(w.only((f != fold) | (len(w) == 1))) for w, f in zip(windows, folds, strict=True)]
+        kept = TrainingSet(layout, data.healthy, dict(zip(data.signals, members, strict=True)))
+        twin = fit(kept, stretch(progress, fold / FOLDS, (fold + 1) / FOLDS)).cpu()
+        attacks = SPECTRAL_ATTACKS if isinstance(twin, SpectralCnn) else ATTACKS
+        scores.append(
+            [
+                np.stack([in_batches(partial(attack, twin, label), inputs) for attack in attacks.values()])
+                for label, inputs in enumerate(map(twin.prepare, windows))
+            ]
+        )
+    return list(attacks), [np.stack(own, 1) for own in zip(*scores, strict=True)]
+
+
+def _best(
+    attacks: list[str], scores: list[Scores], folds: list[Indices], units: list[Indices]
+) -> tuple[str, Estimate, Estimate | None]:
+    """The best attack, its AUC and the highest true-positive rate. A unit's score is the mean of its windows'."""
+    aucs, inside, outside = [], [], []
+    for of_windows, window_folds, numbers in zip(scores, folds, units, strict=True):
+        _, firsts, lengths = np.unique(numbers, return_index=True, return_counts=True)
+        own, rows = window_folds[firsts], np.arange(len(firsts))
+        if len(rows) == 1:
+            continue
+        # As ranks within the class, since the attacker knows that.
+        ranks = rankdata(np.add.reduceat(of_windows, firsts, -1) / lengths, axis=-1) / (len(rows) + 1)
+        aucs.append([area_over_folds(each, own) for each in ranks])
+        inside.append(ranks[:, (own + 1) % FOLDS, rows])
+        outside.append(ranks[:, own, rows])
     error = ERROR / len(attacks)  # the best of several is lucky more often than one
-    aucs = {name: area_under_curve(each[is_member], each[~is_member], error) for name, each in scores.items()}
-    rates = [true_positives(each[is_member], each[~is_member], error) for each in scores.values()]
-    best = max(aucs, key=lambda name: aucs[name].value)
-    highest = max(filter(None, rates), key=lambda rate: rate.value, default=None)
-    return audit.model_copy(update={"attack": best, "auc": aucs[best], "true_positives": highest})
-
-
-def area_under_curve(members: Scores, others: Scores, error: float = ERROR) -> Estimate:
-    """With Newcombe's score interval, which unlike a bootstrap stays wide when a few windows separate perfectly."""
-    m, n = len(members), len(others)
-    value = float((rankdata(np.concatenate([members, others]))[:m].sum() - m * (m + 1) / 2) / (m * n))
-
-    def beyond(auc: float) -> float:
-        variance = auc * (1 - auc) * (1 + ((m + n) / 2 - 1) * ((1 - auc) / (2 - auc) + auc / (1 + auc))) / (m * n)
-        return float(abs(value - auc) - norm.isf(error / 2) * variance**0.5)
-
-    inside = min(max(value, 1e-9), 1 - 1e-9)
-    low, high = (end if value == end else brentq(beyond, inside, end) for end in (0.0, 1.0))
-    return Estimate(value=value, low=low, high=high)
-
-
-def true_positives(members: Scores, others: Scores, error: float = ERROR) -> Estimate | None:
-    """The interval allows for the threshold, too, having been set on few windows."""
-    if len(others) < 1 / FALSE_POSITIVES:
-        return None
-    descending = np.sort(others)[::-1]
-    fewest, most = map(int, binom.interval(1 - error / 2, len(others), FALSE_POSITIVES))
-
-    def found(passing: int) -> Any:
-        return binomtest(int((members > descending[passing]).sum()), len(members))
-
-    low = found(fewest - 1).proportion_ci(1 - error / 2).low if fewest else 0
-    value = found(int(FALSE_POSITIVES * len(others))).statistic
-    return Estimate(value=value, low=low, high=found(most).proportion_ci(1 - error / 2).high)
-
-
-def _scores(attack: Attack, twin: Network, inputs: list[Tensor]) -> Scores:
-    """As ranks within each class, since the attacker knows a window's class."""
-    ranks = [rankdata(in_batches(partial(attack, twin, label), own)) for label, own in enumerate(inputs)]
-    return np.concatenate([own / (len(own) + 1) for own in ranks])
-
-
-def _without_overlaps(signals: list[Samples]) -> list[Samples]:
-    """A held-out window that shares samples with a training window would hide the leak."""
-    kept, free_from = [], dict[int, int]()
-    for (group, start), signal in sorted(zip(places_of(signals), signals, strict=True), key=lambda pair: pair[0]):
-        if start >= free_from.get(group, 0):
-            kept.append(signal)
-            free_from[group] = start + len(signal)
-    return kept
+    # Classes count equally, so a rare fault cannot hide behind plenty of healthy data.
+    means, count = np.mean(aucs, 0), len(aucs) ** 2 / sum(1 / own.shape[1] for own in inside)
+    rates = filter(None, map(partial(true_positives, error=error), np.hstack(inside), np.hstack(outside)))
+    highest = max(rates, key=lambda rate: rate.value, default=None)
+    return attacks[means.argmax()], auc_interval(means.max(), count, error), highest

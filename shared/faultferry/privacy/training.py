@@ -16,7 +16,7 @@ from faultferry.models.guarded.network import SpectralCnn
 from faultferry.models.manifest import Guarantee
 from faultferry.models.network import Network
 from faultferry.models.results import Examination, HeldOut, Split
-from faultferry.privacy.budget import Budget
+from faultferry.privacy.budget import Budget, Entropy
 from faultferry.privacy.estimates import Estimator, usual_magnitudes
 from faultferry.privacy.units import separate_windows, stretches_of
 from faultferry.progress import Progress, stretch
@@ -35,11 +35,16 @@ def guarantee_for(data: TrainingSet, epsilon: float) -> Guarantee:
 
 
 def train_privately(
-    method: Method, data: TrainingSet, guarantee: Guarantee, seed: int, progress: Progress
+    method: Method,
+    data: TrainingSet,
+    guarantee: Guarantee,
+    seed: int,
+    progress: Progress,
+    entropy: Entropy | None = None,
 ) -> tuple[Network, HeldOut, Examination]:
     """No window is both trained and tested on, so each of the two may spend the whole budget."""
     kept, held, split = data.hold_out(seed)
-    network = fit_privately(method, kept, guarantee, progress)
+    network = fit_privately(method, kept, Budget.of(guarantee, entropy), progress)
     size = data.layout.window
     tested = {label: _tested(data.signals[label], own, split[label], size) for label, own in held.signals.items()}
     examination = examine(network, replace(held, signals=tested, spans={}), split)
@@ -48,8 +53,8 @@ def train_privately(
     return network, HeldOut(accuracy=accuracy, untested=examination.untested, cautions=cautions), examination
 
 
-def fit_privately(method: Method, data: TrainingSet, guarantee: Guarantee, progress: Progress) -> Network:
-    network, size, budget = blank_network(method, data), data.layout.window, Budget.of(guarantee)
+def fit_privately(method: Method, data: TrainingSet, budget: Budget, progress: Progress) -> Network:
+    network, size = blank_network(method, data), data.layout.window
     assert isinstance(network, SpectralCnn)
     most = MOST_WINDOWS // len(data.signals)
     groups = [separate_windows(signals, size, most) for signals in data.signals.values()]

@@ -1,5 +1,6 @@
 """Windows that share no sample: the unit that privacy is audited and guaranteed for. Needs no torch."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,7 +9,7 @@ from faultferry.errors import OptionError, RecordingError
 from faultferry.methods.training_set import TrainingSet
 from faultferry.options import TrainOptions
 from faultferry.recordings.layout import RATE_TOLERANCE
-from faultferry.recordings.overlaps import overlaps
+from faultferry.recordings.overlaps import Place, overlaps
 from faultferry.recordings.recording import Recording, Samples
 from faultferry.recordings.windows import Windows
 
@@ -27,6 +28,15 @@ def stretches_of(windows: Windows) -> list[Samples]:
         windows.signals[windows.owners[first]][windows.starts[first] : windows.starts[last] + windows.size]
         for first, last in zip([0, *(breaks + 1)], [*breaks, -1], strict=True)
     ]
+
+
+def joined(clips: Sequence[Samples], places: Sequence[Place]) -> list[Samples]:
+    """Clips that overlap, as the recordings that they were cut from."""
+    pieces, ends = defaultdict(list), defaultdict[int, int](int)
+    for (group, start), clip in sorted(zip(places, clips, strict=True), key=lambda pair: pair[0]):
+        pieces[group].append(clip[ends[group] - start :])
+        ends[group] = max(ends[group], start + len(clip))
+    return [np.concatenate(own) if len(own) > 1 else own[0] for own in pieces.values()]
 
 
 def training_set(recordings: Sequence[Recording], options: TrainOptions) -> TrainingSet:

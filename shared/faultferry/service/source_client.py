@@ -53,7 +53,7 @@ class SourceClient(Client):
     def publish(
         self, name: str, version: int, *, digest: str | None = None, override: str | None = None
     ) -> source_schemas.ModelVersion:
-        """`override` is the reason to publish a version that fails its membership audit."""
+        """`override` is the reason to publish a version whose disclosure has a refusal."""
         approval = source_schemas.Approval.parse(digest=digest, override=override)
         return self._post(source_schemas.ModelVersion, "models", name, "versions", version, "publish", body=approval)
 

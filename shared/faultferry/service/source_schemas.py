@@ -51,12 +51,13 @@ class Disclosure(BaseModel):
     membership: MembershipAudit
     total: PrivacyTotal
     examination: Examination = Field(description="The held-out confusion matrix, which does not leave.")
+    refusal: str | None = Field(None, description="Why publishing needs an override, if it does, and what would do.")
 
 
 class Approval(Options):
     digest: str | None = Field(None, description="Publish only if this, from the disclosure, is the version's digest.")
     override: str | None = Field(
-        None, pattern=r"\S", max_length=500, description="Why to publish although the membership audit fails."
+        None, pattern=r"\S", max_length=500, description="Why to publish although the disclosure has a refusal."
     )
 
 
