@@ -3,8 +3,9 @@ import safetensors.numpy
 
 from faultferry.errors import SiteError
 from faultferry.models.architectures import PUBLISHED, Shape
-from faultferry.models.manifest import Manifest
+from faultferry.models.manifest import Guarantee, Manifest
 from faultferry.models.model import Model
+from faultferry.privacy.accounting import recording_epsilon
 from faultferry.privacy.disclosure import TENSORS, tensors_of
 from faultferry.recordings.reading import find_files
 from faultferry.service.source_schemas import TrainingRequest
@@ -74,9 +75,12 @@ def test_releases_from_the_same_recordings_add_up(source, folders, name):
 
     owner.create_dataset(copy := f"{name}-copy")
     owner.upload(copy, files[1:], reading)
-    total = owner.disclosure(copy, trained(source, copy, epsilon=3)).total
+    total = owner.disclosure(copy, trained(source, copy, epsilon=3, privacy_unit="recording")).total
     assert total.releases == [f"{name} version 1", f"{name} version 2", f"{copy} version 1"]
     assert (total.epsilon, total.delta) == (4.5, pytest.approx(3e-5))
+    each = [recording_epsilon(Guarantee(epsilon=epsilon, delta=1e-5), 11) for epsilon in (1, 0.5)]
+    assert total.recording_epsilon == pytest.approx(sum(each) + 3)
+    assert f"epsilon {total.recording_epsilon:.1f}" in total.findings()[1]
 
     owner.publish(copy, trained(source, copy), override="test data")
     total = owner.disclosure(copy, 1).total

@@ -1,78 +1,125 @@
+import copy
+import json
 import math
 
 import numpy as np
 import pytest
 import torch
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from opacus.accountants import PRVAccountant
+from opacus.accountants.analysis.gdp import delta_eps_mu
 from scipy.stats import kstest
 
 import faultferry as ff
-from faultferry.methods.training_set import TrainingSet
 from faultferry.models.manifest import Guarantee
-from faultferry.models.results import Examination
-from faultferry.privacy import budget, training
+from faultferry.privacy import budget
+from faultferry.privacy.accounting import mu_of, recording_epsilon
 from faultferry.privacy.budget import Budget
-from faultferry.progress import silent
 from faultferry.recordings import simulator
-from faultferry.recordings.layout import Layout
-from faultferry.recordings.windows import Windows
 from support import LAB, changed, unlabelled, window_accuracy
 
 MEANS = Budget.means
+KINDS = ["no orders", "nominal speed", "measured speed"]
 
 
 @pytest.fixture(scope="module")
 def plenty():
-    return simulator.simulate(LAB, simulator.STATES * 48, seed=4)
+    return simulator.simulate(LAB, simulator.STATES * 16, seed=4)
 
 
-def releases_of(recordings, replayed=None):
+def recorded(kind, seed=0, gain=1):
+    """Four healthy recordings and two with impacts, of 34 windows and a bit, so that both ways to hold out are used."""
+    rng, recordings = np.random.default_rng(seed), []
+    for label in ["healthy"] * 4 + ["spall"] * 2:
+        impacts = (label == "spall") * 8 * (np.arange(34 * 64 + 9) % 20 == 0)
+        samples = gain * np.c_[rng.normal(size=len(impacts)) + impacts, 1500 + rng.normal(size=len(impacts))]
+        speed = {"no orders": None, "nominal speed": 1500, "measured speed": "speed"}[kind]
+        orders = speed and {"outer": 4, "inner": 5.5}
+        recordings.append(ff.Recording(samples, 2000, label=label, channels=["x", "speed"], speed=speed, orders=orders))
+    return recordings
+
+
+def with_samples(recording, samples):
+    other = copy.copy(recording)
+    other.samples = samples.astype(np.float32)
+    return other
+
+
+def releases_of(recordings, replayed=None, **options):
     """Train, and give the model with each release. With `replayed`, training is told those in their place."""
     releases = []
 
     def means(self, share, *groups):
         told = MEANS(self, share, *groups)
         sums = torch.stack([budget._clipped(rows).sum(0) for rows in groups])
-        releases.append({"told": told, "sums": sums, "budget": self, "share": share})
+        releases.append({"told": told, "sums": sums, "noise": self.noise(share, 1), "rows": [*map(len, groups)]})
         return replayed[len(releases) - 1]["told"] if replayed else told
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Budget, "means", means)
-        return ff.train(recordings, epsilon=3), releases
+        return ff.train(recordings, epsilon=3, window=64, **options), releases
 
 
-def test_the_whole_file_follows_from_the_noisy_releases(lab, field):
-    model, releases = releases_of(lab)
-    others = [changed(own, 50 * other.samples) for own, other in zip(lab, reversed(field), strict=True)]
-    assert releases_of(others, releases)[0].digest == model.digest
+@pytest.mark.parametrize("unit", ["window", "recording"])
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_whole_file_follows_from_the_noisy_releases(kind, unit):
+    model, releases = releases_of(recordings := recorded(kind), privacy_unit=unit)
+    assert bool(model.manifest.parts) == (kind != "no orders")
+    # These have their impacts in the other class, and a measured speed that is too slow to show any.
+    others = [*map(with_samples, recordings, (each.samples for each in reversed(recorded(kind, 1, 1e-3))))]
+    assert releases_of(others, releases, privacy_unit=unit)[0].digest == model.digest
 
 
-@settings(max_examples=8)
-@given(st.integers(0, 23), st.integers(0, 10), st.sampled_from([0, 1e-9, 3, 1e9]))
-def test_one_window_moves_each_release_by_no_more_than_its_noise_allows(lab, number, window, gain):
-    _, releases = releases_of(lab)
-    samples = lab[number].samples.copy()
-    samples[256 * window :][:256] = gain * np.random.default_rng(0).normal(size=(256, 4))
-    _, neighbours = releases_of([*lab[:number], changed(lab[number], samples), *lab[number + 1 :]], releases)
-    moves = {}
-    for one, other in zip(releases, neighbours, strict=True):
-        move = (one["sums"] - other["sums"]).norm()
-        assert move <= 2.001
-        moves[one["budget"]] = max(moves.get(one["budget"], 0), move)
-    assert min(moves.values()) < 1e-3  # it was trained on or tested on, and not both
+@pytest.mark.parametrize("unit", ["window", "recording"])
+@pytest.mark.parametrize("kind", KINDS)
+def test_one_unit_moves_each_release_by_no_more_than_its_noise_allows(kind, unit):
+    _, releases = releases_of(recordings := recorded(kind), privacy_unit=unit)
+    rng, largest = np.random.default_rng(0), 0
+    for number, window, gain in [(0, 0, 1e9), (2, 17, 0), (4, 16, 1e9), (5, 17, 1e-9), (5, 33, 1e9)]:
+        samples, neighbours = recordings[number].samples.copy(), list(recordings)
+        replaced = samples[64 * window :][:64] if unit == "window" else samples
+        replaced[:] = gain * rng.normal(size=replaced.shape)
+        neighbours[number] = with_samples(recordings[number], samples)
+        others = releases_of(neighbours, releases, privacy_unit=unit)[1]
+        assert [each["rows"] for each in others] == [each["rows"] for each in releases]
+        *trained, tested = ((one["sums"] - other["sums"]).norm() for one, other in zip(releases, others, strict=True))
+        assert min(max(trained), tested) < 1e-3  # it was trained on or tested on, and not both
+        largest = max(largest, *trained, tested)
+    assert 1 < largest <= 2.001
 
 
 @pytest.mark.filterwarnings("ignore")
-def test_another_accountant_finds_the_stated_epsilon(lab):
-    model, releases = releases_of(lab)
+def test_another_accountant_finds_the_stated_epsilon():
+    model, (*trained, tested) = releases_of(recorded("nominal speed"))
     assert model.manifest.privacy == Guarantee(unit="window", epsilon=3, delta=1e-5)
-    for spent in {release["budget"] for release in releases}:
+    for releases in (trained, [tested]):
         accountant = PRVAccountant()
-        for release in (release for release in releases if release["budget"] is spent):
-            accountant.step(noise_multiplier=spent.noise(release["share"], 1) / 2, sample_rate=0.99999)
+        for release in sorted(releases, key=lambda release: release["noise"]):
+            accountant.step(noise_multiplier=release["noise"] / 2, sample_rate=0.99999)
         assert accountant.get_epsilon(1e-5, eps_error=0.05) == pytest.approx(3, abs=0.1)
+
+
+@pytest.mark.parametrize(("windows", "epsilon"), [(1, 1), (10, 14.4), (50, 146)])
+def test_a_recording_costs_more_than_the_sum_of_its_windows(windows, epsilon):
+    guarantee = Guarantee(epsilon=1, delta=1e-5)
+    found = recording_epsilon(guarantee, windows)
+    assert found == pytest.approx(epsilon, rel=0.005)
+    assert delta_eps_mu(eps=found, mu=windows * mu_of(guarantee)) == pytest.approx(1e-5, rel=0.01)
+    assert found < recording_epsilon(guarantee, 10**6) < math.inf
+    assert recording_epsilon(guarantee.model_copy(update={"unit": "recording"}), windows) == 1
+
+
+def test_a_private_model_names_faults_on_another_rig(reference):
+    source, target = (np.load(reference / "data" / "machines" / f"{name}.npz") for name in ("cwru-drive-end", "mfpt"))
+
+    def runs(pack):
+        meta, keys = json.loads(str(pack["meta"])), [key.split("/") for key in pack if key != "meta"]
+        return [
+            ff.Recording(pack["/".join(k)], meta["rate"], label=k[0], speed=float(k[2]), orders=meta["orders"])
+            for k in keys
+        ]
+
+    diagnoses = ff.train(runs(source), epsilon=8).predict(tested := runs(target))
+    assert [each.label for each in diagnoses] == [each.label for each in tested]
 
 
 def test_the_noise_has_the_stated_size_and_a_budget_runs_out():
@@ -118,27 +165,7 @@ def test_what_would_break_the_guarantee_is_refused(lab):
         ([*lab[1:], changed(first, first.samples, rate=1000)], {}, "recordings of one rate"),
         (numbered, {}, "--channels voltage,current"),
         (lab, {"method": "sfuda"}, "no private training"),
+        (lab, {"epsilon": None, "privacy_unit": "recording"}, "give --epsilon too"),
     ]:
         with pytest.raises(ff.FaultFerryError, match=message):
-            ff.train(recordings, epsilon=3, **options)
-
-
-@pytest.mark.parametrize("unit", [30, 35, 40])
-def test_one_window_of_a_lone_recording_changes_one_tested_window_at_most(monkeypatch, unit):
-    """A class with one recording is held out by time, from a sample that need not start a window."""
-    tested = []
-
-    def examine(network, held, split):
-        tested.append(np.concatenate([*Windows.covering(held.signals["jam"], 256).batches()]))
-        return Examination(confusion={}, split=split)
-
-    monkeypatch.setattr(training, "examine", examine)
-    monkeypatch.setattr(training, "fit_privately", lambda *_: None)
-    signal = np.random.default_rng(0).normal(size=(41 * 256, 1)).astype(np.float32)
-    neighbour = signal.copy()
-    neighbour[256 * unit :][:256] += 1
-    for each in (signal, neighbour):
-        data = TrainingSet(Layout(("ch1",), 500, 256), None, {"jam": [each]})
-        training.train_privately(None, data, Guarantee(epsilon=3, delta=1e-5), 0, silent)
-    assert len(tested[0]) >= 10
-    assert (tested[0] != tested[1]).any((1, 2)).sum() <= 1
+            ff.train(recordings, **{"epsilon": 3, **options})

@@ -20,8 +20,10 @@ from faultferry.methods.training_set import TrainingSet
 from faultferry.models.manifest import LONGEST_WINDOWS, Guarantee, Manifest
 from faultferry.models.model import Model
 from faultferry.models.network import Network
+from faultferry.models.results import Examination, HeldOut
 from faultferry.options import MAX_WINDOW, AdaptOptions, Device, MethodName, TrainOptions, Tuning
 from faultferry.privacy.budget import Budget, Entropy
+from faultferry.privacy.cuts import cuts_of
 from faultferry.privacy.results import SANE_EPSILON, MembershipAudit
 from faultferry.privacy.training import fit_privately, guarantee_for, train_privately
 from faultferry.privacy.units import training_set
@@ -36,9 +38,13 @@ METHODS: dict[MethodName, Method] = {"guarded": Guarded(), "sfuda": Sfuda(), "sh
 def train(recordings: Iterable[Recording], *, progress: Progress = silent, **options: object) -> Model:
     """Train a source model on labelled recordings. The options are those of `TrainOptions`."""
     chosen = TrainOptions.parse(**options)
-    data = training_set(as_list(recordings), chosen)
-    guarantee = guarantee_for(data, chosen.epsilon) if chosen.epsilon else None
-    return _train(chosen.method, data, chosen, progress, guarantee)
+    data = training_set(recordings := as_list(recordings), chosen)
+    if not chosen.epsilon:
+        return _train(chosen.method, data, chosen, progress)
+    method, guarantee = _tuned(chosen.method, chosen), guarantee_for(data, chosen.epsilon, chosen.privacy_unit)
+    with _seeded(chosen):
+        trained = train_privately(method, data, recordings, guarantee, chosen.seed, progress)
+    return _model(chosen.method, data, *trained, guarantee)
 
 
 def audit(recordings: Iterable[Recording], *, progress: Progress = silent, **options: object) -> MembershipAudit:
@@ -54,7 +60,8 @@ def audit(recordings: Iterable[Recording], *, progress: Progress = silent, **opt
 
     def fit(members: TrainingSet, progress: Progress) -> Network:
         if chosen.epsilon:
-            return fit_privately(method, members, Budget.of(guarantee_for(data, chosen.epsilon), entropy), progress)
+            budget = Budget.of(guarantee_for(data, chosen.epsilon, chosen.privacy_unit), entropy)
+            return fit_privately(method, members, cuts_of(members, chosen.privacy_unit), budget, progress)
         return fit_network(method, members, device, progress)
 
     with _seeded(chosen) as device:
@@ -121,22 +128,23 @@ def choose_device(wanted: Device) -> torch.device:
     return torch.device("cuda" if cuda else "cpu")
 
 
-def _train(
-    name: MethodName,
-    data: TrainingSet,
-    options: TrainOptions | AdaptOptions,
-    progress: Progress,
-    guarantee: Guarantee | None = None,
-) -> Model:
+def _train(name: MethodName, data: TrainingSet, options: TrainOptions | AdaptOptions, progress: Progress) -> Model:
     method = _tuned(name, options)
     data = _suited(data, method)
     with _seeded(options) as device:
-        if guarantee:
-            network, held_out, examination = train_privately(method, data, guarantee, options.seed, progress)
-        else:
-            network, held_out, examination = train_network(method, data, options.seed, device, progress)
+        return _model(name, data, *train_network(method, data, options.seed, device, progress))
+
+
+def _model(
+    name: MethodName,
+    data: TrainingSet,
+    network: Network,
+    held_out: HeldOut,
+    examination: Examination,
+    guarantee: Guarantee | None = None,
+) -> Model:
     manifest = Manifest(
-        architecture=method.architecture,
+        architecture=METHODS[name].architecture,
         method=name,
         classes=tuple(data.signals),
         healthy=data.healthy,
@@ -159,8 +167,8 @@ def _private_accuracy(recordings: list[Recording], chosen: TrainOptions, entropy
             data = training_set(recordings, options)
     except RecordingError:
         return None
-    guarantee = guarantee_for(data, SANE_EPSILON)
-    return train_privately(METHODS["guarded"], data, guarantee, options.seed, silent, entropy)[2].accuracy
+    guarantee = guarantee_for(data, SANE_EPSILON, chosen.privacy_unit)
+    return train_privately(METHODS["guarded"], data, recordings, guarantee, options.seed, silent, entropy)[2].accuracy
 
 
 def _suited(data: TrainingSet, method: Method) -> TrainingSet:

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 
 from faultferry.errors import OptionError, explain_invalid
 
@@ -24,6 +24,7 @@ BaselineName = Literal[
     "transformer-jmmd",
 ]
 MethodName = Literal["guarded", "sfuda", "shot", BaselineName]
+PrivacyUnit = Literal["window", "recording"]
 Device = Annotated[Literal["auto", "cpu", "cuda"], Field(description="auto uses CUDA where there is one.")]
 Seed = Annotated[
     int, Field(ge=0, lt=2**32, description="The same seed gives the same result, unless there is an epsilon.")
@@ -72,10 +73,20 @@ class TrainOptions(Schedule):
         None, description="The healthy class. By default, the one called healthy, normal, nominal, OK or good."
     )
     epsilon: float | None = Field(
-        None, ge=0.01, le=100, description="Train with differential privacy for each window. Smaller is more private."
+        None, ge=0.01, le=100, description="Train with differential privacy. Smaller is more private."
+    )
+    privacy_unit: PrivacyUnit = Field(
+        "window", description="What epsilon protects. Choose recording if you have dozens of each class."
     )
     seed: Seed = 0
     device: Device = "auto"
+
+    @field_validator("privacy_unit")
+    @classmethod
+    def _needs_an_epsilon(cls, unit: PrivacyUnit, others: ValidationInfo) -> PrivacyUnit:
+        if unit == "recording" and not others.data.get("epsilon"):
+            raise ValueError("a unit protects nothing by itself, so give --epsilon too")
+        return unit
 
 
 class AdaptOptions(Tuning):

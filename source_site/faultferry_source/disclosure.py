@@ -6,6 +6,7 @@ from sqlalchemy.orm import Session, undefer
 from faultferry.errors import SiteError
 from faultferry.models.manifest import Guarantee, Manifest
 from faultferry.models.results import Examination
+from faultferry.privacy.accounting import recording_epsilon
 from faultferry.privacy.disclosure import fields_of, tensors_of
 from faultferry.privacy.gate import refusal
 from faultferry.privacy.results import MembershipAudit, PrivacyTotal
@@ -56,12 +57,19 @@ def _releases(session: Session, row: VersionRow) -> list[VersionRow]:
 def _total(releases: list[VersionRow]) -> PrivacyTotal:
     unprotected = [_title(row) for row in releases if not _guarantee(row)]
     given = [*filter(None, map(_guarantee, releases))]
+    whole = [*map(_recording_epsilon, releases)]
     return PrivacyTotal(
         releases=[*map(_title, releases)],
         unprotected=unprotected,
         epsilon=None if unprotected else sum(guarantee.epsilon for guarantee in given),
         delta=None if unprotected else sum(guarantee.delta for guarantee in given),
+        recording_epsilon=None if None in whole else sum(filter(None, whole)),
     )
+
+
+def _recording_epsilon(row: VersionRow) -> float | None:
+    guarantee, windows = _guarantee(row), MembershipAudit.model_validate_json(row.membership).longest_recording
+    return recording_epsilon(guarantee, windows) if guarantee and windows else None
 
 
 def _guarantee(row: VersionRow) -> Guarantee | None:

@@ -58,8 +58,8 @@ class TrainingSet:
         rate, channels = rate_to_learn_at(recordings), channels_to_learn_from(recordings)
         window = options.window or default_window(recordings, rate, by_cycle=not options.epsilon)
         layout = Layout(channels, rate, window, usual_units(recordings, channels))
-        if options.method == "guarded" and not options.epsilon:
-            layout = _with_parts(layout, recordings, labels)
+        if options.method == "guarded":
+            layout = _with_parts(layout, recordings, labels, private=bool(options.epsilon))
 
         def by_class(values: list[T]) -> dict[str, list[T]]:
             return {name: [v for v, label in zip(values, labels, strict=True) if label == name] for name in classes}
@@ -161,11 +161,13 @@ def _one_spelling(labels: list[str]) -> list[str]:
     return [spellings[key(label)] for label in labels]
 
 
-def _with_parts(layout: Layout, recordings: Sequence[Recording], labels: list[str]) -> Layout:
+def _with_parts(layout: Layout, recordings: Sequence[Recording], labels: list[str], *, private: bool) -> Layout:
     """Orders are learned from only if each class has a recording that resolves them."""
     parts = {key(part): part for recording in recordings for part in recording.orders}
     tried = replace(layout, parts=tuple(sorted(parts.values())[:MAX_PARTS]))
     resolved = {label for label, spans in zip(labels, tried.spans(recordings), strict=True) if spans}
+    if private:  # a measured speed is samples, which must not decide
+        resolved |= {k for k, r in zip(labels, recordings, strict=True) if isinstance(r.speed, str) and r.orders}
     return tried if resolved == set(labels) else layout
 
 

@@ -5,7 +5,7 @@ from typing import Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from faultferry.models.results import HeldOut, Report, Result
-from faultferry.options import MAX_WINDOW, MIN_WINDOW, MethodName
+from faultferry.options import MAX_WINDOW, MIN_WINDOW, MethodName, PrivacyUnit
 from faultferry.recordings.layout import Layout
 from faultferry.recordings.recording import MAX_CHANNELS
 from faultferry.recordings.rotation import MAX_PARTS
@@ -22,7 +22,7 @@ LONGEST_WINDOWS: dict[Architecture, int] = {"small-cnn": 128, "basic-transformer
 class Guarantee(Result):
     """Differential privacy of the whole file, against a change to the samples of any one unit."""
 
-    unit: Literal["window"] = "window"
+    unit: PrivacyUnit = "window"
     epsilon: float = Field(gt=0)
     delta: float = Field(gt=0, lt=1)
 

@@ -1,29 +1,36 @@
-"""The default network's statistics, estimated from noisy means alone.
+"""The spectra's statistics, estimated from noisy means alone.
 
 Nothing is known of the data beforehand, not even its order of magnitude. So each step uses what those before it
 released to scale the windows into the unit ball, where clipping costs little.
 """
 
 import math
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
 
+from faultferry.models.guarded.view_space import ripples
 from faultferry.models.guarded.views import VIEWS
-from faultferry.privacy.budget import Budget
+from faultferry.privacy.budget import Budget, Units
 
-SHARES = {"magnitudes": 0.15, "middle": 0.15, "reach": 0.1, "centres": 0.45, "deviations": 0.15}
+SHARES = {"magnitudes": 0.12, "middle": 0.14, "centres": 0.62, "detail": 0.12}
 OCTAVES = torch.arange(-42.0, 42, 1.5)
-FIRST_REACH = {"mean": 2.5, "typical": 2.5, "coarse": 2.5, "variation": 0.5, "shape": 1.0}  # of the views in logarithms
+# A class gets only an outline of its own, since the noise grows with the count of numbers. For each of the outline's
+# blocks: the view that it is taken from, the most numbers, its weight, and a first guess at its reach.
+OUTLINE = {"mean": (12, 0.6), "variation": (2, 0.08), "shape": (4, 0.16), "level": (6, 0.16)}
+SPECTRA = ("mean", "typical", "coarse")  # these rise and fall together, so one outline serves them all
+FIRST_REACH = {"mean": 2.0, "variation": 0.3, "shape": 1.0}  # of the outline's blocks in logarithms
+FIRST_DEVIATION = {"mean": 0.8, "typical": 0.8, "coarse": 0.5, "variation": 0.3}
 LONGEST_STEP, USUAL_STEP = 1.5, 0.7  # of a reach in one round, as logarithms
-TIGHT, LOOSE = 0.8, 1.3  # clipping tightly lowers the noise, and loosely the bias
-MOST_ROUNDS = 6
+TIGHT = 0.9  # of the reach. Clipping tightly lowers the noise, and loosely the bias.
+LEAST_ROUNDS, MOST_ROUNDS = 2, 6
 
 
-def usual_magnitudes(levels: Tensor, budget: Budget) -> Tensor:
+def usual_magnitudes(levels: Tensor, units: Units, budget: Budget) -> Tensor:
     """The peak of a noisy histogram for each of the levels, which are shaped (windows, ...)."""
     bumps = _bump(levels.log2().clamp(OCTAVES[0], OCTAVES[-1])) / math.sqrt(levels[0].numel())
-    histograms = budget.means(SHARES["magnitudes"], bumps.flatten(1)).view_as(bumps[0])
+    histograms = budget.means(SHARES["magnitudes"], units.means(bumps.flatten(1))).view_as(bumps[0])
     candidates = torch.arange(OCTAVES[0].item(), OCTAVES[-1].item(), 0.25)
     return candidates[(histograms @ _bump(candidates).T).argmax(-1)].exp2()
 
@@ -32,52 +39,90 @@ def _bump(octaves: Tensor) -> Tensor:
     return torch.nn.functional.normalize((-(octaves[..., None] - OCTAVES).square() / 8).exp(), dim=-1)
 
 
+def class_spectra(
+    views: Tensor, sizes: list[int], guess: Tensor, magnitude: Tensor, units: Units, budget: Budget
+) -> tuple[Tensor, Tensor]:
+    """Each class's centre, and the deviation around those. `guess` is a rough window, and `magnitude` its size."""
+    outline = Outline(sizes)
+    estimator = Estimator(outline.sizes, [weight for _, weight in OUTLINE.values()], units, budget)
+    outlines = outline.of(views - guess)
+    reach = [torch.full_like(magnitude, FIRST_REACH[v]) if v in FIRST_REACH else magnitude for v in OUTLINE]
+    middle, reached = estimator.close_in(SHARES["middle"], outlines, torch.stack(reach, 1))
+    centres = guess + outline.spread(middle + estimator.centres(SHARES["centres"], outlines - middle, reached))
+
+    # The finer detail is shared by all classes, so all of the windows outweigh its noise.
+    estimator = Estimator(sizes, [*VIEWS.values()], units, budget)
+    first = dict(zip(OUTLINE, reached.T / 2, strict=True))
+    reach = [torch.full_like(magnitude, FIRST_DEVIATION[v]) if v in FIRST_DEVIATION else first[v] for v in VIEWS]
+    detail, deviation = estimator.close_in(SHARES["detail"], views - centres[units.labels], torch.stack(reach, 1))
+    return centres + detail, deviation.repeat_interleave(torch.tensor(sizes), -1)
+
+
+class Outline:
+    """Between the views and their few smoothest ripples, which are scaled so that both have the same mean square."""
+
+    def __init__(self, sizes: list[int]) -> None:
+        self._bins = dict(zip(VIEWS, sizes, strict=True))
+        self.sizes = [min(count, self._bins[view]) for view, (count, _) in OUTLINE.items()]
+
+    def of(self, views: Tensor) -> Tensor:
+        by_name = dict(
+            zip(VIEWS, views.tensor_split(torch.tensor([*self._bins.values()]).cumsum(0)[:-1], -1), strict=True)
+        )
+        blocks = zip(OUTLINE, self.sizes, strict=True)
+        return torch.cat([by_name[v] @ ripples(self._bins[v], n) * math.sqrt(n / self._bins[v]) for v, n in blocks], -1)
+
+    def spread(self, outlines: Tensor) -> Tensor:
+        blocks, views = dict(zip(OUTLINE, torch.split(outlines, self.sizes, -1), strict=True)), []
+        for view, bins in self._bins.items():
+            block = blocks["mean" if view in SPECTRA else view]
+            views.append(block[..., :bins] @ ripples(bins, block.shape[-1]).T * math.sqrt(bins / block.shape[-1]))
+        return torch.cat(views, -1)
+
+
 class Estimator:
     """Values are shaped (..., channels, bins). A block is one view of one channel, and its reach a typical distance."""
 
-    def __init__(self, sizes: list[int], budget: Budget) -> None:
-        self._sizes, self._budget = torch.tensor(sizes), budget
-        # Each view gets a part of the unit ball in proportion to its vote, whatever its size.
-        self._weights = self._each_bin(torch.tensor([*VIEWS.values()]) / sum(VIEWS.values()) / self._sizes)
+    def __init__(self, sizes: list[int], weights: Sequence[float], units: Units, budget: Budget) -> None:
+        self._sizes, self._units, self._budget = torch.tensor(sizes), units, budget
+        # Each block gets a part of the unit ball in proportion to its weight, whatever its size.
+        self._weights = self._each_bin(torch.tensor(weights) / sum(weights) / self._sizes)
 
-    def classes(self, groups: list[Tensor], guess: Tensor, size: Tensor) -> tuple[Tensor, Tensor]:
-        """Each group's centre, and the deviation around those. `guess` is a rough window, and `size` its magnitude."""
-        reach = torch.stack([torch.full_like(size, FIRST_REACH[v]) if v in FIRST_REACH else size for v in VIEWS], 1)
-        middle, reach = self._close_in(torch.cat(groups), guess, reach)
-        centres, rounds = middle.expand(len(groups), -1, -1), self._rounds("centres", min(map(len, groups)), middle)
+    def close_in(self, share: float, values: Tensor, reach: Tensor) -> tuple[Tensor, Tensor]:
+        """Move from 0 to the middle of all windows, and draw each block's reach in or out to suit them."""
+        count, middle = sum(self._units.counts), torch.zeros_like(values[0])
+        rounds = self._rounds(share, count, middle)
+        share, unit = share / rounds / 2, LONGEST_STEP * math.sqrt(reach.numel())
+        trust = 1 / (1 + (unit * self._budget.noise(share, count) / USUAL_STEP) ** 2)
         for _ in range(rounds):
-            steps, noise = self._means(SHARES["centres"] / rounds, TIGHT * reach, *map(torch.sub, groups, centres))
-            centres = centres + steps
-        residuals = torch.cat([*map(torch.sub, groups, centres)])
-        (distances,), (doubt,) = self._means(SHARES["deviations"], LOOSE * reach, residuals.abs())
-        usual = self._each_bin(self._block_means(distances))
-        least = (doubt / self._each_bin(self._sizes).sqrt()).maximum(noise.mean(0)).maximum(usual / 4)
-        return centres, math.sqrt(math.pi / 2) * (usual + self._shrunk(distances - usual, doubt)).maximum(least)
-
-    def _close_in(self, inputs: Tensor, middle: Tensor, reach: Tensor) -> tuple[Tensor, Tensor]:
-        """Move the middle towards the windows, and draw each block's reach in or out to suit them."""
-        rounds = self._rounds("middle", len(inputs), middle)
-        share, unit = SHARES["reach"] / rounds, LONGEST_STEP * math.sqrt(reach.numel())
-        trust = 1 / (1 + (unit * self._budget.noise(share, len(inputs)) / USUAL_STEP) ** 2)
-        for _ in range(rounds):
-            (step,), (noise,) = self._means(SHARES["middle"] / rounds, reach, inputs - middle)
+            (step,), (noise,) = self._means(share, reach, values - middle, [count])
             middle = middle + self._shrunk(step, noise)
-            beyond = (self._block_lengths(inputs - middle) / reach).log().clamp(-LONGEST_STEP, LONGEST_STEP)
-            change = unit * self._budget.means(share, beyond.flatten(1) / unit).view_as(reach)
+            beyond = (self._block_lengths(values - middle) / reach).log().clamp(-LONGEST_STEP, LONGEST_STEP)
+            change = unit * self._budget.means(share, self._units.means(beyond.flatten(1) / unit)).view_as(reach)
             reach = reach * (trust * change).clamp(-LONGEST_STEP, LONGEST_STEP).exp()
         return middle, reach
 
-    def _rounds(self, step: str, windows: int, point: Tensor) -> int:
-        """More data pays for more rounds, each of which undoes some of the clipping in the last."""
-        clarity = 1 / (self._budget.noise(SHARES[step], windows) * math.sqrt(point.numel()))
-        return min(1 + int(math.log2(1 + clarity)), MOST_ROUNDS)
+    def centres(self, share: float, values: Tensor, reach: Tensor) -> Tensor:
+        """Of each class, for values whose middle is 0."""
+        counts = self._units.counts
+        centres, rounds = values.new_zeros(len(counts), *values.shape[1:]), self._rounds(share, min(counts), values[0])
+        for _ in range(rounds):
+            steps, noise = self._means(share / rounds, TIGHT * reach, values - centres[self._units.labels], counts)
+            centres = centres + self._shrunk(steps, noise)
+        return centres
 
-    def _means(self, share: float, reach: Tensor, *groups: Tensor) -> tuple[Tensor, Tensor]:
+    def _rounds(self, share: float, units: int, point: Tensor) -> int:
+        """More data pays for more rounds, each of which undoes some of the clipping in the last."""
+        clarity = 1 / (self._budget.noise(share, units) * math.sqrt(point.numel()))
+        return min(max(1 + int(math.log2(1 + clarity)), LEAST_ROUNDS), MOST_ROUNDS)
+
+    def _means(self, share: float, reach: Tensor, values: Tensor, counts: list[int]) -> tuple[Tensor, Tensor]:
         """Each group's mean and the deviation of its noise. Blocks are clipped alone, so a wild one harms no other."""
         unit = self._each_bin(reach) * (len(reach) / self._weights).sqrt()
-        clipped = (rows / self._each_bin((self._block_lengths(rows) / reach).clamp(min=1)) for rows in groups)
-        means = self._budget.means(share, *((rows / unit).flatten(1) for rows in clipped)).view(-1, *unit.shape)
-        return means * unit, torch.stack([self._budget.noise(share, len(rows)) * unit for rows in groups])
+        clipped = values / self._each_bin((self._block_lengths(values) / reach).clamp(min=1))
+        groups = torch.split(self._units.means((clipped / unit).flatten(1)), counts)
+        means = self._budget.means(share, *groups).view(-1, *unit.shape)
+        return means * unit, torch.stack([self._budget.noise(share, count) * unit for count in counts])
 
     def _shrunk(self, values: Tensor, noise: Tensor) -> Tensor:
         """James and Stein's estimate for each block."""

@@ -53,7 +53,8 @@ def audit_membership(data: TrainingSet, fit: Fit, progress: Progress) -> Members
     recordings = [np.unique(own.owners, return_inverse=True)[1] for own in windows]
     counts = {label: int(own.max()) + 1 for label, own in zip(data.signals, recordings, strict=True)}
     total = sum(map(len, windows))
-    audit = MembershipAudit(members=total, others=total, recordings=counts)
+    longest = max(len(signal) for own in windows for signal in own.signals) // data.layout.window
+    audit = MembershipAudit(members=total, others=total, recordings=counts, longest_recording=longest)
     if total == len(windows):  # one of each class
         return audit
     by_recording = min(counts.values()) >= FOLDS

@@ -39,6 +39,7 @@ class MembershipAudit(Result):
     auc: Estimate | None = Field(None, description="0.5 is guessing, and 1 is certainty. Null with too little data.")
     true_positives: Estimate | None = Field(None, description="At 1% false positives. Null with too little data.")
     recordings: dict[str, int] = Field({}, description="How many of each class. Clips that overlap count as one.")
+    longest_recording: int | None = Field(None, description="In windows. Null for a version that 0.1.0 trained.")
     recording_attack: str | None = Field(None, description="What the best attack on whole recordings looks at.")
     recording_auc: Estimate | None = Field(None, description=f"Null if a class has under {FOLDS} recordings.")
     private_accuracy: float | None = Field(
@@ -107,15 +108,21 @@ class PrivacyTotal(Result):
 
     releases: list[str]
     unprotected: list[str] = Field(description="Those trained without epsilon. With any, there is no guarantee.")
-    epsilon: float | None
+    epsilon: float | None = Field(description="For each window.")
     delta: float | None
+    recording_epsilon: float | None = Field(None, description="For the longest recording as a whole, at that delta.")
 
     def findings(self) -> list[str]:
         if self.epsilon is None:
             return [
                 f"No differential privacy holds for these recordings, since {', '.join(self.unprotected)} had none."
             ]
-        return [
-            f"The total over {', '.join(self.releases)} is epsilon {self.epsilon:g} and delta {self.delta:g} for "
-            "each window. A whole recording is many windows, and is protected far less."
-        ]
+        total = f"The total over {', '.join(self.releases)} is epsilon {self.epsilon:g} and delta {self.delta:g}"
+        if self.recording_epsilon == self.epsilon:
+            return [f"{total} for each whole recording."]
+        if self.recording_epsilon is None:
+            return [f"{total} for each window. A whole recording is many windows, and is protected far less."]
+        found = f"For the longest recording as a whole it is epsilon {self.recording_epsilon:,.1f}"
+        if self.recording_epsilon > SANE_EPSILON:
+            found += ", which promises little or nothing. --privacy-unit recording protects whole recordings"
+        return [f"{total} for each window.", f"{found}."]

@@ -4,107 +4,123 @@ The windows give only noisy statistics. The method then trains as usual, on made
 """
 
 import math
-from dataclasses import replace
+from collections.abc import Sequence
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from faultferry.methods.method import Method
-from faultferry.methods.source import blank_network, examine
+from faultferry.methods.source import blank_network
 from faultferry.methods.training_set import MIN_WINDOWS, TrainingSet
 from faultferry.models.guarded.network import SpectralCnn
+from faultferry.models.guarded.orders import lines_of
 from faultferry.models.manifest import Guarantee
-from faultferry.models.network import Network
-from faultferry.models.results import Examination, HeldOut, Split
-from faultferry.privacy.budget import Budget, Entropy
-from faultferry.privacy.estimates import Estimator, usual_magnitudes
-from faultferry.privacy.units import separate_windows, stretches_of
+from faultferry.models.network import Network, in_batches
+from faultferry.models.results import Examination, HeldOut
+from faultferry.options import PrivacyUnit
+from faultferry.privacy.accounting import delta_for
+from faultferry.privacy.budget import Budget, Entropy, Units
+from faultferry.privacy.cuts import Cut, cuts_of
+from faultferry.privacy.estimates import class_spectra, usual_magnitudes
+from faultferry.privacy.impacts import made_up_lines, part_shares
 from faultferry.progress import Progress, stretch
-from faultferry.recordings.recording import Samples
+from faultferry.recordings.recording import Recording
 
-MOST_WINDOWS = 100_000
-LARGEST_DELTA = 1e-5
+IMPACTS_SHARE = 0.6  # of the budget, where there are orders
 RANGE = 8  # times either side of a channel's usual magnitude, in place of its true least and most
-ENOUGH = 1000  # windows of each class, times epsilon. docs/privacy.md has the measurement.
+ENOUGH = 200  # units of each class, times epsilon. docs/privacy.md has the measurement.
 
 
-def guarantee_for(data: TrainingSet, epsilon: float) -> Guarantee:
-    """Delta is well under the chance of any one window."""
-    windows = sum(len(signal) // data.layout.window for signals in data.signals.values() for signal in signals)
-    return Guarantee(epsilon=epsilon, delta=min(LARGEST_DELTA, 10.0 ** -math.ceil(math.log10(10 * windows))))
+def guarantee_for(data: TrainingSet, epsilon: float, unit: PrivacyUnit) -> Guarantee:
+    return Guarantee(unit=unit, epsilon=epsilon, delta=delta_for(sum(_counts(data, unit))))
 
 
 def train_privately(
     method: Method,
     data: TrainingSet,
+    recordings: Sequence[Recording],
     guarantee: Guarantee,
     seed: int,
     progress: Progress,
     entropy: Entropy | None = None,
 ) -> tuple[Network, HeldOut, Examination]:
-    """No window is both trained and tested on, so each of the two may spend the whole budget."""
-    kept, held, split = data.hold_out(seed)
-    network = fit_privately(method, kept, Budget.of(guarantee, entropy), progress)
-    size = data.layout.window
-    tested = {label: _tested(data.signals[label], own, split[label], size) for label, own in held.signals.items()}
-    examination = examine(network, replace(held, signals=tested, spans={}), split)
+    """No unit is both trained and tested on, so each of the two may spend the whole budget."""
+    rng, kept, held, split = np.random.default_rng(seed), {}, {}, {}
+    for label, cut in cuts_of(data, guarantee.unit, recordings).items():
+        kept[label], held[label], split[label] = cut.hold_out(rng)
+    network = fit_privately(method, data, kept, Budget.of(guarantee, entropy), progress)
+    confusion, signs = {}, []
+    for number, (label, cut) in enumerate(held.items()):
+        if len(cut.windows):
+            called = in_batches(network, network.prepare(cut.windows)).argmax(1)
+            confusion[label] = dict(zip(split, called.bincount(minlength=len(split)).tolist(), strict=True))
+            signs.append(Units([cut.line_units]).means(torch.where(called == number, 1.0, -1.0)[:, None]))
+    examination = Examination(confusion=confusion, split=split)
     cautions = data.missing_healthy() + _too_little(data, guarantee)
-    accuracy = _least_accuracy(examination, Budget.of(guarantee))
+    accuracy = _least_accuracy(signs, Budget.of(guarantee, entropy)) if signs else None
     return network, HeldOut(accuracy=accuracy, untested=examination.untested, cautions=cautions), examination
 
 
-def fit_privately(method: Method, data: TrainingSet, budget: Budget, progress: Progress) -> Network:
-    network, size = blank_network(method, data), data.layout.window
+def fit_privately(
+    method: Method, data: TrainingSet, cuts: dict[str, Cut], budget: Budget, progress: Progress
+) -> Network:
+    """Of `data`, only the layout and the classes are read."""
+    network = blank_network(method, data)
     assert isinstance(network, SpectralCnn)
-    most = MOST_WINDOWS // len(data.signals)
-    groups = [separate_windows(signals, size, most) for signals in data.signals.values()]
-    batches = (torch.from_numpy(batch) for windows in groups for batch in windows.batches())
-    deviation, magnitude = usual_magnitudes(torch.cat([*map(_levels, batches)]), budget)
-    network.ranges.low[:2] = torch.stack([magnitude, deviation]) / RANGE
-    network.ranges.high[:] = torch.stack([RANGE * magnitude, 6 * RANGE * deviation, torch.ones_like(magnitude)])
-    progress(0.2)
-
-    views = network.front_end.views
-    white_noise = views(deviation[:, None] * torch.randn(16, len(deviation), size)).mean(0)
-    estimator = Estimator(views.sizes, budget)
-    measured = [network.prepare(windows)[..., : sum(views.sizes)] for windows in groups]
-    centres, deviations = estimator.classes(measured, white_noise, magnitude)
-    labels = torch.arange(len(centres)).repeat(max(MIN_WINDOWS // len(centres), 100))
-    made_up = centres[labels] + deviations * torch.randn(len(labels), *deviations.shape)
-    # Only the views are estimated, so the layer that reads the levels stays blank.
-    method.fit(
-        network, torch.nn.functional.pad(made_up, (0, network.front_end.widths[1])), labels, stretch(progress, 0.7, 1)
-    )
+    each = max(MIN_WINDOWS // len(cuts), 100)
+    # The levels are not estimated, so the layer that reads them stays blank.
+    made_up = torch.zeros(each * len(cuts), len(data.layout.channels), sum(network.front_end.widths))
+    views, _, lines = torch.split(made_up, network.front_end.widths, -1)
+    if network.features.orders:
+        for_impacts, budget = budget.divided(IMPACTS_SHARE)
+        measured = torch.cat([lines_of(cut.windows, len(data.layout.parts)) for cut in cuts.values()])
+        healthy = [*cuts].index(data.healthy) if data.healthy else None
+        units = Units([cut.line_units for cut in cuts.values()])
+        shares = part_shares(network.features.orders, measured, healthy, units, for_impacts)
+        lines[:] = made_up_lines(shares, each)[:, None]
+    progress(0.3)
+    centres, deviations = _spectra(network, [*cuts.values()], budget)
+    labels = torch.arange(len(cuts)).repeat_interleave(each)
+    views[:] = centres[labels] + deviations * torch.randn_like(views)
+    method.fit(network, made_up, labels, stretch(progress, 0.7, 1))
     return network.eval()
 
 
-def _tested(whole: list[Samples], held: list[Samples], split: Split, size: int) -> list[Samples]:
-    """Windows counted from their recording's start, or a change to one could turn two of the test's answers."""
-    if split == "time":  # this moves back into the gap of one window that follows the training part
-        held = [whole[0][(len(whole[0]) - len(held[0])) // size * size :]]
-    return held and stretches_of(separate_windows(held, size, MOST_WINDOWS))
+def _spectra(network: SpectralCnn, cuts: list[Cut], budget: Budget) -> tuple[Tensor, Tensor]:
+    """Each class's centre and the deviation around those. The channels' ranges are set on the way."""
+    views, units, size = network.front_end.views, Units([cut.units for cut in cuts]), cuts[0].windows.size
+    batches = (torch.from_numpy(batch) for cut in cuts for batch in cut.windows.batches())
+    levels, measured = map(torch.cat, zip(*((_levels(batch), views(batch)) for batch in batches), strict=True))
+    deviation, magnitude = usual_magnitudes(levels, units, budget)
+    network.ranges.low[:2] = torch.stack([magnitude, deviation]) / RANGE
+    network.ranges.high[:] = torch.stack([RANGE * magnitude, 6 * RANGE * deviation, torch.ones_like(magnitude)])
+    white_noise = views(deviation[:, None] * torch.randn(16, len(deviation), size)).mean(0)
+    return class_spectra(measured, views.sizes, white_noise, magnitude, units, budget)
 
 
 def _levels(windows: Tensor) -> Tensor:
     return torch.stack([windows.std(-1), windows.abs().amax(-1)], 1)
 
 
-def _least_accuracy(examination: Examination, budget: Budget) -> float | None:
-    """Less twice its noise, so that luck does not make a poor model look good."""
-    tested = [(row[label], sum(row.values())) for label, row in examination.confusion.items()]
-    if not tested:
-        return None
-    signs = [torch.where(torch.arange(total) < right, 1.0, -1.0)[:, None] for right, total in tested]
-    noise = math.hypot(*(budget.noise(1, total) for _, total in tested)) / len(tested)
+def _least_accuracy(signs: list[Tensor], budget: Budget) -> float:
+    """Less twice its noise, so that luck does not make a poor model look good. A sign is 1 for right, -1 for wrong."""
+    noise = math.hypot(*(budget.noise(1, len(own)) for own in signs)) / len(signs)
     return round(min(max((1 + float(budget.means(1, *signs).mean()) - 2 * noise) / 2, 0), 1), 2)
+
+
+def _counts(data: TrainingSet, unit: PrivacyUnit) -> list[int]:
+    """Of each class's units."""
+    size = data.layout.window
+    return [len(own) if unit == "recording" else sum(len(s) // size for s in own) for own in data.signals.values()]
 
 
 def _too_little(data: TrainingSet, guarantee: Guarantee) -> list[str]:
     needed = math.ceil(ENOUGH / guarantee.epsilon)
-    if all(sum(len(s) // data.layout.window for s in signals) >= needed for signals in data.signals.values()):
+    if min(_counts(data, guarantee.unit)) >= needed:
         return []
-    seconds = needed * data.layout.window / data.layout.rate
+    seconds = f" ({needed * data.layout.window / data.layout.rate:,.0f} s)" * (guarantee.unit == "window")
     return [
-        f"At epsilon {guarantee.epsilon:g} the noise can drown a class with under about {needed:,} windows "
-        f"({seconds:,.0f} s), and some have fewer. Add recordings, or train with a larger --epsilon."
+        f"At epsilon {guarantee.epsilon:g} the noise can drown a class with under about {needed:,} {guarantee.unit}s"
+        f"{seconds}, and some have fewer. Add recordings, or train with a larger --epsilon."
     ]

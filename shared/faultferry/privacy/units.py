@@ -6,8 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from faultferry.errors import OptionError, RecordingError
+from faultferry.methods.training_layout import usual_channels
 from faultferry.methods.training_set import TrainingSet
 from faultferry.options import TrainOptions
+from faultferry.recordings.channels import signal_channels
 from faultferry.recordings.layout import RATE_TOLERANCE
 from faultferry.recordings.overlaps import Place, overlaps
 from faultferry.recordings.recording import Recording, Samples
@@ -50,7 +52,7 @@ def _check_private(recordings: Sequence[Recording], data: TrainingSet, options: 
     """Refuse whatever would let one window's samples reach the file by a way that the budget does not cover."""
     if options.method != "guarded":
         raise OptionError(f"The {options.method} method has no private training. Leave out --method or --epsilon.")
-    if len(data.layout.channels) < len(recordings[0].channels):
+    if len(data.layout.channels) < len(usual_channels([*map(signal_channels, recordings)])):
         raise RecordingError(
             "Some channels never change, and to leave them out unasked would itself tell of the samples. With "
             f"--epsilon, pick the signals with --channels {','.join(data.layout.channels)}."
