@@ -37,42 +37,60 @@ def row(*cells):
     print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
+def machines(reference):
+    """Each rig that has a healthy state, with speeds and orders."""
+    sys.path.insert(0, str(Path(reference, "bench")))
+    for path in sorted(Path(reference, "data", "machines").glob("*.npz")):
+        if (pack := import_module("field").Pack(path, blind=False)).runs("healthy"):
+            yield pack.name, [([pack.recording(x, speed, label) for label, speed, x in pack.runs()], None)]
+
+
+def mean_auc(estimates):
+    return f"{np.mean([each.value for each in estimates]):.2f}" if all(estimates) else "-"
+
+
 def membership(reference):
-    row("data", "windows", "AUC", "its interval", "found at 1%", "verdicts", "AUC at epsilon 8")
+    row("data", "recordings", "windows", "AUC by window", "by recording", "verdicts", "both at epsilon 8", "advice")
     sets = [(name, [(each, task.window) for task, each in tasks]) for name, tasks in suites(reference)]
-    sets += [(f"simulated, {n} a class", [(simulated_recordings(LAB, n, 0), 256)]) for n in (50, 200, 800)]
+    sets += machines(reference)
+    sets += [(f"simulated, {n}", [(simulator.simulate(LAB, simulator.STATES * n), 256)]) for n in (6, 32, 128)]
     for name, domains in sets:
         audits, private = (
             [ff.audit(each, window=window, epsilon=epsilon) for each, window in domains] for epsilon in (None, 8)
         )
-        auc, low, high = np.mean([(a.auc.value, a.auc.low, a.auc.high) for a in audits], 0)
-        rates = [a.true_positives.shown(".1%") for a in audits if a.true_positives]
+        counts = np.mean([(sum(a.recordings.values()), a.members) for a in audits], 0).round().astype(int)
+        aucs, protected = (
+            [mean_auc([a.auc for a in each]), mean_auc([a.recording_auc for a in each])] for each in (audits, private)
+        )
         verdicts = ", ".join(f"{verdict} ({n})" for verdict, n in Counter(a.verdict for a in audits).items())
-        windows = round(np.mean([a.members + a.others for a in audits]))
-        protected = np.mean([a.auc.value for a in private])
-        row(name, windows, f"{auc:.2f}", f"{low:.2f} to {high:.2f}", *rates[:1] or "-", verdicts, f"{protected:.2f}")
+        needed = max((a.recordings_needed() for a in audits if a.verdict != "passes"), default="-")
+        row(name, *counts, *aucs, verdicts, " / ".join(protected), needed)
 
 
-def scores(source, window, adapting, test, truth):
-    """For each epsilon: accuracy at the source, at the target before and after adapting, and whether it is trusted."""
+def scores(source, window, adapting, test, truth, unit="window"):
+    """For each epsilon: accuracy held out and at the target before and after adapting, missed faults, and trust."""
     for epsilon in EPSILONS:
         for seed in range(REPEATS if epsilon else 1):
-            model = ff.train(source, window=window, epsilon=epsilon, seed=seed)
+            model = ff.train(
+                source, window=window, seed=seed, epsilon=epsilon, privacy_unit=unit if epsilon else "window"
+            )
             adapted = ff.adapt(model, adapting)
-            before, after = (np.mean([d.label for d in each.predict(test)] == truth) for each in (model, adapted))
-            yield epsilon, (model.examination.accuracy, before, after, adapted.report.trusted)
+            diagnoses = model.predict(test), adapted.predict(test)
+            before, after = (np.mean([d.label for d in each] == truth) for each in diagnoses)
+            missed = np.array([d.label == "healthy" and not d.unfamiliar for d in diagnoses[0]])[truth != "healthy"]
+            yield epsilon, (model.examination.accuracy, before, after, missed.mean(), adapted.report.trusted)
 
 
 def table(sets):
-    row("data", "windows a class", *(f"epsilon {epsilon}" if epsilon else "no epsilon" for epsilon in EPSILONS))
+    row("data", "units a class", *(f"epsilon {epsilon}" if epsilon else "no epsilon" for epsilon in EPSILONS))
     trusted = []
-    for name, windows, results in sets:
+    for name, units, results in sets:
         found = defaultdict(list)
-        for epsilon, (*accuracies, is_trusted) in results:
-            found[epsilon].append(accuracies)
-            trusted += [accuracies[-1]] if epsilon and is_trusted else []
-        row(name, windows, *(" / ".join(f"{100 * a:.0f}" for a in np.mean(found[e], 0)) for e in EPSILONS))
-    print(f"{len(trusted)} adaptations of private models were trusted, {sum(a < 0.9 for a in trusted)} under 90%.")
+        for epsilon, (*shares, is_trusted) in results:
+            found[epsilon].append(shares)
+            trusted += [shares[2]] if epsilon and is_trusted else []
+        row(name, units, *(" / ".join(f"{100 * a:.0f}" for a in np.mean(found[e], 0)) for e in EPSILONS))
+    print(f"{len(trusted)} adaptations of private models were trusted, {sum(a < 0.8 for a in trusted)} under 80%.")
 
 
 def real(reference):
@@ -93,8 +111,9 @@ def simulated():
     later = simulated_recordings(FIELD, 75, 2)
     test = [ff.Recording(x, r.rate, channels=r.channels) for r in later for x in np.split(r.samples, 5)]
     truth = np.repeat([recording.label for recording in later], 5)
-    sizes = (50, 100, 200, 400, 800, 1600)
-    table(("simulated", n, scores(simulated_recordings(LAB, n, 0), 256, adapting, test, truth)) for n in sizes)
+    for unit, windows in {"window": 1, "recording": 5}.items():
+        sources = {n: simulated_recordings(LAB, n * windows, 0) for n in (25, 50, 100, 200, 400)}
+        table((f"simulated {unit}s", n, scores(own, 256, adapting, test, truth, unit)) for n, own in sources.items())
 
 
 if __name__ == "__main__":

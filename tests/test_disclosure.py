@@ -1,5 +1,9 @@
+import re
+
+import numpy as np
 import pytest
 import safetensors.numpy
+from scipy.signal import welch
 
 from faultferry.errors import SiteError
 from faultferry.models.architectures import PUBLISHED, Shape
@@ -7,6 +11,7 @@ from faultferry.models.manifest import Guarantee, Manifest
 from faultferry.models.model import Model
 from faultferry.privacy.accounting import recording_epsilon
 from faultferry.privacy.disclosure import TENSORS, tensors_of
+from faultferry.privacy.spectra import spectra_of
 from faultferry.recordings.reading import find_files
 from faultferry.service.source_schemas import TrainingRequest
 from faultferry_source.cli import app
@@ -28,9 +33,19 @@ def test_the_disclosure_lists_all_that_the_file_holds(source, published):
     shown = run(app, "disclosure", published, 2, "--home", source.home).stdout
     assert "average spectrum and level of the training data" in shown
     assert "No differential privacy holds" in shown
+    assert "cannot rebuild a waveform" in shown
+    assert len(re.findall("[▁-█]{33}  jam", shown)) == 4
     assert disclosure.membership.verdict == "too little data to tell"
     with pytest.raises(SiteError, match=r"has not passed.*separate recordings.*--epsilon 8.*scored \d+%"):
         source.client.publish(published, 2)
+
+
+def test_the_drawn_spectra_are_those_of_the_recordings(model, lab):
+    spectra = spectra_of(model.to_file())
+    for label in model.manifest.classes:
+        hertz, power = welch(np.stack([each.samples[:, 3] for each in lab if each.label == label]), 500, nperseg=64)
+        assert spectra.hertz == pytest.approx(hertz, abs=0.001)
+        assert spectra.decibels["vibration"][label][2:-1] == pytest.approx(10 * np.log10(power.mean(0)[2:-1]), abs=1)
 
 
 @pytest.mark.parametrize("architecture", ["spectral-cnn", *PUBLISHED])

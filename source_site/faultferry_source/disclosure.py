@@ -7,9 +7,10 @@ from faultferry.errors import SiteError
 from faultferry.models.manifest import Guarantee, Manifest
 from faultferry.models.results import Examination
 from faultferry.privacy.accounting import recording_epsilon
-from faultferry.privacy.disclosure import fields_of, tensors_of
+from faultferry.privacy.disclosure import fields_of, summary_of, tensors_of
 from faultferry.privacy.gate import refusal
 from faultferry.privacy.results import MembershipAudit, PrivacyTotal
+from faultferry.privacy.spectra import spectra_of
 from faultferry.service.audit import AuditLog
 from faultferry.service.site import Site
 from faultferry.service.source_schemas import Approval, Disclosure
@@ -27,6 +28,8 @@ def disclose(site: Site, session: Session, row: VersionRow) -> Disclosure:
         version=row.version,
         digest=row.digest,
         size=len(file.to_bytes()),
+        summary=summary_of(file.manifest),
+        spectra=spectra_of(file),
         tensors=tensors_of(file),
         fields=fields_of(file),
         membership=membership,

@@ -88,6 +88,23 @@ def confusion_matrices(classes: Sequence[str], counts: Mapping[str, ArrayLike]) 
 
 
 @as_svg
+def class_spectra(hertz: Sequence[float], decibels: Mapping[str, Mapping[str, ArrayLike]], width: float) -> Figure:
+    """A panel for each channel, with a line for each class."""
+    figure = Figure((width, 0.4 + 1.7 * len(decibels)), layout="constrained")
+    panels = figure.subplots(len(decibels), sharex=True, squeeze=False)[:, 0]
+    for axes, (channel, of_classes) in zip(panels, decibels.items(), strict=True):
+        for label, (colour, shape) in styles_of([*of_classes]).items():
+            axes.plot(hertz, of_classes[label], color=colour, linewidth=0.9, marker=shape, markersize=4, markevery=0.15)
+        axes.set_title(channel, loc="left", fontsize=9)
+        axes.set(ylabel="dB", xmargin=0)
+    axes.set_xlabel("Hz")
+    figure.legend(
+        axes.lines, of_classes, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=int(width / 1.8), frameon=False
+    )
+    return figure
+
+
+@as_svg
 def feature_maps(classes: Sequence[str], maps: Mapping[str, FeatureMap]) -> Figure:
     """A panel for each title. The source's windows are hollow, and the target's are filled."""
     figure, styles = Figure((1 + 3 * len(maps), 2.8)), styles_of(classes)

@@ -4,6 +4,7 @@ import json
 from fnmatch import fnmatch
 
 from faultferry.models.file import ModelFile
+from faultferry.models.manifest import Manifest
 from faultferry.privacy.results import Item
 
 _LEARNED = "Weights fitted to the training windows. They hold no window as such, but can be probed for one."
@@ -49,6 +50,34 @@ FIELDS = {
     "report": "Nothing. Only an adapted model has a report.",
 }
 NOISY = " It is computed from noisy statistics alone."
+
+
+def summary_of(manifest: Manifest) -> str:
+    """What a partner can and cannot rebuild."""
+    can = "A partner with this file learns your classes, sensors and sampling rate, and can "
+    cannot = "It states no file name, date, speed or bearing order."
+    if manifest.architecture != "spectral-cnn":
+        return (
+            f"{can}search for signals that the network takes for each class. Those can resemble your recordings, and "
+            f"nothing rules out that parts of one are rebuilt from the weights. {cannot}"
+        )
+    if manifest.privacy:
+        held, members = (
+            "a noisy outline of each class's spectrum",
+            f"Epsilon bounds what it tells of any one {manifest.privacy.unit}.",
+        )
+    else:
+        held = "each class's average spectrum and levels"
+        members = (
+            "An average of few recordings lies close to each of them, so someone who already holds one may tell that "
+            "it trained the model. The membership audit measures that."
+        )
+    return (
+        f"{can}rebuild {held}, as drawn here. That shows how hard the machine runs, where it resonates and what each "
+        "fault looks like, and peaks may betray its speed. The partner can make up signals with those spectra, but "
+        "cannot rebuild a waveform of yours, since the file has neither phases nor any order in time. "
+        f"{cannot} {members}"
+    )
 
 
 def tensors_of(file: ModelFile) -> list[Item]:

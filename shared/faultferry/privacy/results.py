@@ -103,6 +103,15 @@ class Item(Result):
     reveals: str
 
 
+class ClassSpectra(Result):
+    """Each class's average power spectral density, as the file holds it."""
+
+    hertz: list[float]
+    decibels: dict[str, dict[str, list[float]]] = Field(
+        description="By channel and class, against 1 unit squared a Hz."
+    )
+
+
 class PrivacyTotal(Result):
     """What this version and all that were ever published from any of the same recordings guarantee together."""
 

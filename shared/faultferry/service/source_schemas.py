@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 from faultferry.models.manifest import Manifest
 from faultferry.models.results import Examination
 from faultferry.options import Options, TrainOptions
-from faultferry.privacy.results import Item, MembershipAudit, PrivacyTotal
+from faultferry.privacy.results import ClassSpectra, Item, MembershipAudit, PrivacyTotal
 from faultferry.service.schemas import Days, FromRow, Name, Notes, UsualOrders, UsualSpeed
 
 
@@ -46,6 +46,8 @@ class Disclosure(BaseModel):
     version: int
     digest: str
     size: int = Field(description="Of the file, in bytes.")
+    summary: str = Field(description="What a partner can and cannot rebuild from the file.")
+    spectra: ClassSpectra | None = Field(description="Null for a network that holds none.")
     tensors: list[Item]
     fields: list[Item] = Field(description="Of the manifest. Beside it, the file has only its digest and signature.")
     membership: MembershipAudit

@@ -3,8 +3,9 @@
 from fastapi import Response
 
 from faultferry.console.pages import Pages
-from faultferry.console.pictures import picture
+from faultferry.console.pictures import Width, picture
 from faultferry.console.visits import Visit
+from faultferry.errors import SiteError
 from faultferry.service.dependencies import PathNumber
 from faultferry.service.source_schemas import Approval
 from faultferry_source import models as rest
@@ -34,6 +35,16 @@ def confusion_picture(visit: Visit, name: str, version: PathNumber) -> Response:
     found = rest.get_disclosure(visit.site, visit.session, visit.caller, name, version).examination
     counts = [[found.confusion.get(truth, {}).get(called, 0) for called in found.split] for truth in found.split]
     return picture(confusion_matrices(list(found.split), {"": counts}))
+
+
+@pages.get(f"{VERSION}/spectra.svg", f"GET /v1{VERSION}/disclosure")
+def spectra_picture(visit: Visit, name: str, version: PathNumber, width: Width) -> Response:
+    from faultferry.evaluation.figures import class_spectra
+
+    spectra = rest.get_disclosure(visit.site, visit.session, visit.caller, name, version).spectra
+    if not spectra:
+        raise SiteError(404, "This version's network holds no spectra to draw. Its disclosure lists what it does hold.")
+    return picture(class_spectra(spectra.hertz, spectra.decibels, width))
 
 
 @pages.post(f"{VERSION}/publish")

@@ -34,9 +34,10 @@ class LevelShares(nn.Module):
 
 
 def _convolved(windows: Tensor) -> Tensor:
-    kernels = torch.tensor(SETTINGS.waveform_kernels, device=windows.device)
-    stride = max(1, windows.shape[-1] // 256)
-    return (windows.unfold(-1, kernels.shape[1], stride) @ kernels.T).mT.contiguous()
+    """As sums of shifted samples, which for such sparse kernels is far quicker than a product."""
+    taps = windows.unfold(-1, len(SETTINGS.waveform_kernels[0]), max(1, windows.shape[-1] // 256)).unbind(-1)
+    terms = ([w * tap for w, tap in zip(kernel, taps, strict=True) if w] for kernel in SETTINGS.waveform_kernels)
+    return torch.stack([sum(rest, first) for first, *rest in terms], 2)
 
 
 class LevelProjection(nn.Module):

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from faultferry.models.guarded.damping import undamped
 from faultferry.models.guarded.view_space import ViewSpace
 from faultferry.models.guarded.views import VIEWS
 
@@ -24,6 +25,5 @@ def _coarse_spectra(space: ViewSpace, points: Tensor) -> Tensor:
     """As the front end gave them, shaped (points, channels, bins)."""
     number = [*VIEWS].index("coarse")
     view, nuisance = space.views(points)[number], space.nuisance.split(space.widths)[number]
-    undamped = view + (view @ nuisance / (1 - nuisance.square().sum(0))) @ nuisance.T
     mean, scale = (each.split(space.sizes, 1)[number] for each in (space.mean, space.scale))
-    return torch.addcdiv(mean, undamped.unflatten(1, (space.channels, -1)), scale)
+    return torch.addcdiv(mean, undamped(view, nuisance).unflatten(1, (space.channels, -1)), scale)

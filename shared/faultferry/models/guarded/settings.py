@@ -80,5 +80,9 @@ class Settings:
     folds: int = 4  # in which labels are withheld
     doubted_reliability: float = 0.8
 
+    def segment(self, window: int) -> int:
+        """The samples that the finest spectrum is taken over."""
+        return min(window // 4, self.longest_segment)
+
 
 SETTINGS = Settings()

@@ -13,7 +13,7 @@ class SpectralViews(nn.Module):
 
     def __init__(self, window: int) -> None:
         super().__init__()
-        self.fine = min(window // 4, SETTINGS.longest_segment)
+        self.fine = SETTINGS.segment(window)
         self.coarse = max(self.fine // 4, 4)
         fine_bins, coarse_bins = self.fine // 2 + 1, self.coarse // 2 + 1
         self.sizes = [fine_bins, fine_bins, coarse_bins, coarse_bins, 4, 1 + len(SETTINGS.level_quantiles)]
