@@ -10,10 +10,12 @@ from opacus.accountants.analysis.gdp import delta_eps_mu
 from scipy.stats import kstest
 
 import faultferry as ff
+from faultferry.models.guarded.orders import LINES, OrderConvolution
 from faultferry.models.manifest import Guarantee
 from faultferry.privacy import budget
 from faultferry.privacy.accounting import mu_of, recording_epsilon
-from faultferry.privacy.budget import Budget
+from faultferry.privacy.budget import Budget, Units
+from faultferry.privacy.impacts import part_shares
 from faultferry.recordings import simulator
 from support import LAB, changed, unlabelled, window_accuracy
 
@@ -106,6 +108,14 @@ def test_a_recording_costs_more_than_the_sum_of_its_windows(windows, epsilon):
     assert delta_eps_mu(eps=found, mu=windows * mu_of(guarantee)) == pytest.approx(1e-5, rel=0.01)
     assert found < recording_epsilon(guarantee, 10**6) < math.inf
     assert recording_epsilon(guarantee.model_copy(update={"unit": "recording"}), windows) == 1
+
+
+def test_noise_seldom_gives_the_healthy_class_impacts():
+    lines, units = torch.zeros(10, 1, 3 * LINES), Units([np.arange(5)] * 2)
+    entropy = np.random.default_rng(0).bytes
+    draws = [part_shares(OrderConvolution(1, 3), lines, 0, units, Budget(4, entropy)) for _ in range(100)]
+    healthy, other = (torch.stack(draws)[:, :, 0] < 1).sum(0)
+    assert healthy <= 2 < other
 
 
 def test_a_private_model_names_faults_on_another_rig(reference):

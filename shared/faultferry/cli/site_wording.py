@@ -1,6 +1,6 @@
 """The sites' results in words."""
 
-from faultferry.cli.wording import in_words
+from faultferry.cli.wording import held_out_in_words, in_words
 from faultferry.service import schemas, source_schemas, target_schemas
 
 
@@ -11,7 +11,7 @@ def _version(version: source_schemas.ModelVersion) -> str:
         state = "is signed and published. You can withdraw it, but a file that was pulled cannot be recalled"
     elif version.withdrawn:
         state = "is withdrawn. Partners keep what they pulled, and their sites flag it when they next ask this one"
-    lines = [f"{version.name} version {version.version} {state}.", in_words(version.manifest.held_out)]
+    lines = [f"{version.name} version {version.version} {state}.", held_out_in_words(version.manifest)]
     return "\n".join([*lines, *(f"Note: {note}" for note in version.notes)])
 
 

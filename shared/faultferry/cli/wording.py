@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from faultferry.models.inspection import ModelSummary
 from faultferry.models.manifest import Manifest
-from faultferry.models.results import Diagnosis, HeldOut, Report
+from faultferry.models.results import Diagnosis, Report
 from faultferry.service import schemas, source_schemas, target_schemas
 
 
@@ -28,18 +28,17 @@ def _table(results: Sequence[BaseModel]) -> str:
     return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in cells)
 
 
-@in_words.register
-def _held_out(held_out: HeldOut) -> str:
-    lines = [f"Warning: {warning}" for warning in held_out.warnings()]
-    if held_out.accuracy is not None:
-        lines.insert(0, f"Accuracy {held_out.accuracy:.0%} on held-out data.")
+def held_out_in_words(manifest: Manifest) -> str:
+    lines = [f"Warning: {warning}" for warning in manifest.held_out.warnings()]
+    if (accuracy := manifest.held_out.accuracy) is not None:
+        lines.insert(0, f"Accuracy {'at least ' if manifest.privacy else ''}{accuracy:.0%} on held-out data.")
     return "\n".join(lines)
 
 
 @in_words.register
 def _manifest(manifest: Manifest) -> str:
     facts = {key: value for key, value in manifest if key not in ("held_out", "report")}
-    parts = [_pairs(facts), in_words(manifest.held_out), in_words(manifest.report) if manifest.report else ""]
+    parts = [_pairs(facts), held_out_in_words(manifest), in_words(manifest.report) if manifest.report else ""]
     return "\n".join(filter(None, parts))
 
 
