@@ -29,7 +29,7 @@ from faultferry.recordings.recording import Recording
 
 IMPACTS_SHARE = 0.6  # of the budget, where there are orders
 RANGE = 8  # times either side of a channel's usual magnitude, in place of its true least and most
-ENOUGH = 200  # units of each class, times epsilon. docs/privacy.md has the measurement.
+ENOUGH = 200  # units of each class, times epsilon, for one channel. docs/privacy.md has the measurement.
 
 
 def guarantee_for(data: TrainingSet, epsilon: float, unit: PrivacyUnit) -> Guarantee:
@@ -116,7 +116,7 @@ def _counts(data: TrainingSet, unit: PrivacyUnit) -> list[int]:
 
 
 def _too_little(data: TrainingSet, guarantee: Guarantee) -> list[str]:
-    needed = math.ceil(ENOUGH / guarantee.epsilon)
+    needed = math.ceil(ENOUGH * math.sqrt(len(data.layout.channels)) / guarantee.epsilon)
     if min(_counts(data, guarantee.unit)) >= needed:
         return []
     seconds = f" ({needed * data.layout.window / data.layout.rate:,.0f} s)" * (guarantee.unit == "window")
