@@ -42,9 +42,9 @@ def test_a_withdrawal_flags_every_derived_model_and_a_revoked_partner_is_out(sou
     with pytest.raises(SiteError, match="does not accept this site's token"):
         operator.pull(name, name)
     assert deeds(source, name) == [
-        *(("admin", action) for action in ("trained", "published", "invited")),
+        *(("admin", action) for action in ("trained", "overrode", "published", "invited")),
         (name, "pulled"),
-        *(("admin", action) for action in ("withdrew", "published")),
+        *(("admin", action) for action in ("withdrew", "overrode", "published")),
         (name, "pulled"),
         ("admin", "revoked"),
     ]

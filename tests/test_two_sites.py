@@ -92,7 +92,7 @@ def test_the_demo_shows_a_real_shift_on_data_that_it_calls_simulated(tmp_path):
 @pytest.mark.usefixtures("pulled")
 def test_the_demo_runs_on_running_sites_and_on_files_that_split(source, target, folders, tmp_path):
     sites = ["--source-site", source.url, source.home / "admin.token"]
-    sites += ["--target-site", target.url, target.home / "admin.token"]
+    sites += ["--target-site", target.url, target.home / "admin.token", "--override", "test data"]
     manifest = ["file,label"]
     for file in find_files(folders / "field"):
         header, *rows = file.path.read_text().splitlines()

@@ -42,6 +42,9 @@ def demo(
     target_site: Annotated[
         tuple[str, Path] | None, Option(metavar="URL TOKEN_FILE", help="Use a running site.")
     ] = None,
+    override: Annotated[
+        str | None, Option(metavar="REASON", help="On a running site, publish although the audit is not passed.")
+    ] = None,
 ) -> None:
     """Start both sites, and run the whole story between them. The data is simulated unless you give your own."""
     if (source is None) != (target is None):
@@ -57,7 +60,8 @@ def demo(
             site.wait_until_listening()
         owner = stack.enter_context(SourceClient.connect(_connection(source_site, folder / "source")))
         operator = stack.enter_context(TargetClient.connect(_connection(target_site, folder / "target")))
-        name = tell_story(owner, operator, data, options, "a demo on one machine" if len(started) == 2 else None)
+        reason = override or ("a demo on one machine" if len(started) == 2 else None)
+        name = tell_story(owner, operator, data, options, reason)
         if keep_running and not (source or target_site):
             add_simulated_fleet(operator, name, OPERATORS, folder / "fleet", options.seed)
         if keep_running and started:

@@ -45,7 +45,7 @@ def tell_story(
     findings = map(printable, disclosure.membership.findings())
     print(textwrap.indent("\n".join([f"Membership audit: {disclosure.membership.verdict}.", *findings]), "  "))
     if override and disclosure.refusal:
-        print("  The demo overrides that, since it is both owner and operator, and deletes both sites.")
+        print(f"  It is published all the same, with this reason on record: {printable(override)}.")
     _say(owner.publish(name, version, override=override))
     invitation = owner.invite(name, [name]).invitation
 
