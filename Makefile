@@ -5,7 +5,7 @@ BIN := .venv/bin
 PYTEST := OMP_NUM_THREADS=1 MALLOC_TOP_PAD_=67108864 MALLOC_MMAP_THRESHOLD_=33554432 \
 	$(BIN)/pytest --numprocesses 3 --dist loadgroup --no-loadscope-reorder
 
-.PHONY: setup demo test test-cluster check format
+.PHONY: setup demo test test-deployment test-cluster check format
 
 setup: .venv/installed
 
@@ -20,7 +20,10 @@ demo: setup
 	$(BIN)/faultferry demo
 
 test: setup
-	$(PYTEST)
+	$(PYTEST) -m "not deployment"
+
+test-deployment: setup
+	$(PYTEST) -m deployment
 
 test-cluster: setup
 	$(PYTEST) --cluster

@@ -21,6 +21,7 @@ from support import FIELD, LAB, Site, wait_for
 
 REFERENCE = Path(__file__).parents[2] / "shared"
 LONGEST = ["sites", "workers", "kills", "export", "manual", "stored_formats", "compose", "operations", "two_sites"]
+DEPLOYMENT = ["workers", "kills", "compose", "operations", "outages", "cluster", "tls"]
 
 gc.set_threshold(50_000)  # as the commands do, to import sooner
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -41,6 +42,8 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: LONGEST.index(group(item)) if group(item) in LONGEST else len(LONGEST))
     for item in items:
         item.add_marker(pytest.mark.xdist_group(group(item)))
+        if group(item) in DEPLOYMENT:
+            item.add_marker(pytest.mark.deployment)
 
 
 def missing(reason):
