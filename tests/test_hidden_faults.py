@@ -155,3 +155,8 @@ def test_no_rate_makes_resampling_costly(model, rate, length):
     tracemalloc.stop()
     assert found == pytest.approx(length * 500 / rate, abs=2)
     assert peak < 2**20 + 4 * recording.samples.nbytes
+
+
+def test_one_knock_in_a_recording_that_is_given_twice_is_still_one(bearings, runs):
+    recording = ff.Recording(spliced(runs, "outer_021", (5 * WINDOW + 500, 1000)), RATE)
+    assert [each.state for each in bearings.predict([recording, recording])] == ["healthy"] * 2

@@ -72,14 +72,13 @@ class Timeline:
         named, leans_to_fault = ~broken & ~stopped, own.argmax(1) != usual
         shown = unfamiliar | named & (probabilities.argmax(1) != usual)
         outvoted = named & ~shown & (leans_to_fault & (severities > 1) | (strangeness > 1) & (severities > CLEARLY))
-        numbers = {recording.origin: n for n, recording in enumerate(recordings)}
-        files = torch.tensor([numbers[recording.origin] for recording in recordings])[owners]
+        split = {each.origin: n for n, each in enumerate(recordings) if len(each.origin.parts) > 1}
+        files = torch.tensor([split.get(each.origin, n) for n, each in enumerate(recordings)])[owners]
         has_gaps = torch.tensor([each.origin.has_gaps for each in recordings])[owners]
         # Beside a gap or a standstill, one window may be all that is left to see of a fault.
         cut_short = at_an_end(runs) & (has_gaps | known_fault & ~at_an_end(owners))
-        counts = (
-            beyond_one_knock(shown, outvoted, named & leans_to_fault, owners, files) | (shown | outvoted) & cut_short
-        )
+        counts = beyond_one_knock(shown, outvoted, named & leans_to_fault, owners, files)
+        counts |= (shown | outvoted) & cut_short
         probabilities = torch.where((counts & outvoted)[:, None], own, probabilities)
         unfamiliar |= counts & outvoted & (strangeness > 1)
         shows_fault, stays_unfamiliar = counts & named & (probabilities.argmax(1) != usual), counts & unfamiliar
