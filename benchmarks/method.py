@@ -33,7 +33,7 @@ ABLATIONS = {
     "nothing": [],
     "the convolutions": [
         patch.object(architectures, "is_slow", return_value=False),
-        patch("faultferry.methods.training_set._with_parts", lambda layout, *_: layout),
+        patch("faultferry.methods.training_set._with_parts", lambda layout, *_, **__: layout),
     ],
     "fine-tuning": [patch.object(method, "fine_tune")],
     "centroid filtering": [setting(filter_rounds=0)],
