@@ -2,12 +2,14 @@
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import faultferry as ff
 from faultferry.methods.guarded import clusters
 from faultferry.models.guarded.settings import Settings
+from faultferry.models.guarded.view_space import group_means
 from faultferry.recordings.simulator import STATES, Condition, simulate
 from support import FIELD, LAB, changed, unlabelled, window_accuracy
 
@@ -152,3 +154,10 @@ def test_odd_signals_give_a_model_that_reloads_and_sound_diagnoses(seed, window,
     for diagnosis in ff.Model.from_file(adapted.to_file(), "adapted").predict(target):
         assert 1 / classes - 1e-6 <= diagnosis.confidence <= 1
     assert sum(adapted.report.shares.values()) == pytest.approx(1)
+
+
+def test_means_over_very_many_groups_need_no_square_of_memory():
+    groups = 2 * (torch.arange(400_000) // 2)
+    means = group_means(torch.arange(400_000.0)[:, None], groups, 400_000)[:, 0]
+    assert torch.equal(means[::2], groups[::2] + 0.5)
+    assert not means[1::2].any()

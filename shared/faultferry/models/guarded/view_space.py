@@ -8,10 +8,14 @@ from faultferry.models.guarded.settings import SETTINGS
 from faultferry.models.guarded.views import VIEWS
 
 TINY = 1e-6
+MOST_FOR_A_PRODUCT = 1000  # groups. Only a product is repeatable on a GPU, but its memory is groups times points.
 
 
 def group_means(points: Tensor, groups: Tensor, count: int = -1) -> Tensor:
     """One row for each group. That of an empty group is zero."""
+    if (count := int(groups.max()) + 1 if count < 0 else count) > MOST_FOR_A_PRODUCT:
+        sums = points.new_zeros(count, points.shape[1]).index_add_(0, groups, points)
+        return sums / groups.bincount(minlength=count)[:, None].clamp(min=1)
     members = one_hot(groups, count).T.to(points.dtype)
     return members @ points / members.sum(1, keepdim=True).clamp(min=1)
 
