@@ -23,8 +23,8 @@ def is_plainly_healthy(diagnosis: Diagnosis, model: "ff.Model") -> bool:
 class Review:
     """Runs a new model on the recordings that earlier diagnoses did not clear, each only once.
 
-    Those from before `since`, or else the asset's replacement, are of a part that is gone. Where the active model
-    clears one, or fails on it as the new one does, the operator accepted that by activating it.
+    Those recorded before `since` are of a part that is gone. Where the active model clears one, or fails on it as the
+    new one does, the operator accepted that by activating it.
     """
 
     def __init__(self, site: Site, asset: AssetRow, model: "ff.Model", since: datetime | None = None) -> None:
@@ -40,7 +40,7 @@ class Review:
         if session.execute(now).first() != (self._asset.replaced_at, self._asset.speed, self._asset.orders):
             return "The asset's replacement, speed or orders changed while the job ran. Adapt it again."
         shelf = Shelf(self._site, session, self._asset, "diagnosed")
-        rows = session.scalars(shelf.query.where(*within(RecordingRow, self._since or self._asset.replaced_at))).all()
+        rows = session.scalars(shelf.query.where(*within(RecordingRow, self._since))).all()
         models = select(AssetModelRow.digest).filter_by(asset_id=self._asset.id).join(AssetModelRow.asset)
         active = session.scalar(models.where(AssetModelRow.number == AssetRow.active_model))
         for finding, what in {True: "would call healthy", None: "cannot be checked on"}.items():

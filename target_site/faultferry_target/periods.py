@@ -20,14 +20,18 @@ def settle_times(recordings: Sequence[Recording], notes: list[str]) -> list[date
 
     One dated ahead would stay the latest and hide later faults. One from a clock that was never set would never count.
     """
-    now, stated = datetime.now(UTC), [each.recorded_at if each.origin.dated else None for each in recordings]
-    believed = [time if time and CLOCK_NEVER_SET < time <= now + CLOCK_SKEW else None for time in stated]
-    for when, is_ahead in {"in the future": True, "before 2001": False}.items():
-        triples = zip(recordings, stated, believed, strict=True)
-        if names := [each.name for each, time, kept in triples if time and not kept and (time > now) == is_ahead]:
-            notes.append(f"Dated {when}, and taken as recorded now: {listed(names)}. Check the clock and time zone.")
-    for recording, time in zip(recordings, believed, strict=True):
+    now, believed = datetime.now(UTC), []
+    doubted: dict[str, list[str]] = {"in the future": [], "before 2001": []}
+    for recording in recordings:
+        time = recording.recorded_at if recording.origin.dated else None
+        if time and not CLOCK_NEVER_SET < time <= now + CLOCK_SKEW:
+            doubted["in the future" if time > now else "before 2001"].append(recording.name)
+            time = None
+        believed.append(time)
         recording.recorded_at = time or now
+    for when, names in doubted.items():
+        if names:
+            notes.append(f"Dated {when}, and taken as recorded now: {listed(names)}. Check the clock and time zone.")
     return believed
 
 

@@ -17,6 +17,7 @@ from faultferry.service.site import Site
 from faultferry.service.tables import RecordingRow
 from faultferry.service.target_schemas import JobOptions
 from faultferry_target.activation import Review
+from faultferry_target.adaptation import start_of
 from faultferry_target.asset_models import activate
 from faultferry_target.loading import load_model
 from faultferry_target.tables import AssetModelRow, AssetRow, PulledRow
@@ -52,7 +53,7 @@ def adapt_pulled(
 
 def reviewed(site: Site, asset: AssetRow, model: Model, request: JobOptions) -> Review:
     """Run once now, so that only what is diagnosed from now on is left to do under the write lock."""
-    review = Review(site, asset, model, request.since)
+    review = Review(site, asset, model, start_of(asset, request))
     with site.sessions() as session:
         review.objection(session)
     return review

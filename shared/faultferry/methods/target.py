@@ -50,9 +50,8 @@ def adapt_network(
         network.ranges.admit(map(torch.from_numpy, windows.only(running[windows.owners]).batches()))
         problems = network.problems(windows) if at_source else problems
     # A broken sensor or an idle machine must not be learned as a class.
-    sound = (problems.amax(1) == 0).numpy() & ~stopped_windows(
-        network.ranges, windows, recordings, manifest.rate
-    ).numpy()
+    stopped = stopped_windows(network.ranges, windows, recordings, manifest.rate)
+    sound = ((problems.amax(1) == 0) & ~stopped).numpy()
     windows = windows.only(sound) if sound.any() else windows
 
     network.to(device).eval().classifier.requires_grad_(False)

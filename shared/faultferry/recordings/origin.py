@@ -1,8 +1,10 @@
 """What the parts of one file share, and what of that file no model gets to see."""
 
+from bisect import bisect_left
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import accumulate
 
 from faultferry.options import MIN_WINDOW
 from faultferry.recordings.overloads import Overloads
@@ -50,4 +52,11 @@ class Origin:
         return (self._too_short(window) + self.missing) / self.length
 
     def _too_short(self, window: float) -> int:
-        return self.scraps + sum(length for length in self.parts if length < window)
+        lengths, sums = self._parts_by_length
+        return self.scraps + sums[bisect_left(lengths, window)]
+
+    @cached_property
+    def _parts_by_length(self) -> tuple[list[int], list[int]]:
+        """With their running sum, since each of up to 10,000 parts asks."""
+        lengths = sorted(self.parts)
+        return lengths, [*accumulate(lengths, initial=0)]

@@ -69,19 +69,18 @@ class Shelf:
 
     def store_latest(self, recordings: Sequence[Recording], most: int, of_each_label: int = 0) -> None:
         """Store these, and let go of all but the `most` that were recorded last, and the last few of each label."""
-        new = {recording.digest: recording for recording in recordings}
+        now, by_digest = datetime.now(UTC), {recording.digest: recording for recording in recordings}
+        distinct = sorted(by_digest.items(), key=lambda pair: pair[1].recorded_at or now)
+        surplus = _surplus([recording.label for _, recording in distinct], most, of_each_label)
+        new = dict(each for place, each in enumerate(distinct) if place not in surplus)  # the rest need no writing
         repeated = self._put_and_lock(new)
         delete_recordings(self.site, self.session, [*repeated.values()])  # whose rate or speed may have been a slip
         for digest, recording in new.items():
             self.session.add(row := self._row(digest, recording))
             row.recorded_at = max(row.recorded_at, repeated.get(digest, row).recorded_at)
         held = self.session.execute(self.query.with_only_columns(RecordingRow.id, RecordingRow.label)).all()
-        later, dropped = Counter[str | None](), []
-        for place, (number, label) in enumerate(reversed(held)):
-            if place >= most and later[label] >= of_each_label:
-                dropped.append(self.session.get_one(RecordingRow, number))
-            later[label] += 1
-        delete_recordings(self.site, self.session, dropped)
+        surplus = _surplus([row.label for row in held], most, of_each_label)
+        delete_recordings(self.site, self.session, [self.session.get_one(RecordingRow, held[n].id) for n in surplus])
 
     def remove(self, recording_id: int) -> schemas.StoredRecording:
         missing = f"There is no recording {recording_id} here. List the recordings to see their ids."
@@ -163,6 +162,16 @@ def delete_owner(site: Site, session: Session, owner: Columns) -> None:
     """Delete a dataset or an asset with its recordings, whatever they were kept for."""
     session.delete(owner)
     delete_recordings(site, session, session.scalars(select(RecordingRow).filter_by(owner=owner.id)).all())
+
+
+def _surplus(labels: Sequence[str | None], most: int, of_each_label: int) -> set[int]:
+    """The places, in order of time, that are neither among the last `most` nor among the last few of their label."""
+    later, places = Counter[str | None](), set()
+    for place in reversed(range(len(labels))):
+        if place < len(labels) - most and later[labels[place]] >= of_each_label:
+            places.add(place)
+        later[labels[place]] += 1
+    return places
 
 
 def _merge(row: RecordingRow, recording: Recording) -> None:
