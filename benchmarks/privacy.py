@@ -38,11 +38,11 @@ def row(*cells):
 
 
 def machines(reference):
-    """Each rig that has a healthy state, with speeds and orders."""
+    """Each rig, with speeds and orders."""
     sys.path.insert(0, str(Path(reference, "bench")))
     for path in sorted(Path(reference, "data", "machines").glob("*.npz")):
-        if (pack := import_module("field").Pack(path, blind=False)).runs("healthy"):
-            yield pack.name, [([pack.recording(x, speed, label) for label, speed, x in pack.runs()], None)]
+        pack = import_module("field").Pack(path, blind=False)
+        yield pack.name, [([pack.recording(x, speed, label) for label, speed, x in pack.runs()], None)]
 
 
 def mean_auc(estimates):
