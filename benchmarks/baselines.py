@@ -18,8 +18,8 @@ from torch.nn import functional as F
 from torch.optim.swa_utils import update_bn
 from torch.utils.data import DataLoader, TensorDataset
 
-from faultferry.baselines.table import BASELINES
 from faultferry.methods.anchors import UNLABELLED
+from faultferry.methods.baselines.table import BASELINES
 from faultferry.methods.method import Target
 from faultferry.methods.training_set import TrainingSet
 from faultferry.models.architectures import ARCHITECTURES

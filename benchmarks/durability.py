@@ -15,10 +15,10 @@ import faultferry as ff
 from faultferry.recordings.simulator import simulate
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from deployment import Deployment
-from kills import kill_under_load
-from servers import S3, Postgres
 from support import FIELD, LAB
+from support.deployment import Deployment
+from support.kills import kill_under_load
+from support.servers import S3, Postgres
 
 DATABASES = ("sqlite", "postgresql")
 

@@ -21,9 +21,9 @@ from serving import fill
 import faultferry as ff
 from faultferry.cli.local_sites import local_site
 from faultferry.recordings import simulator
-from faultferry.service.settings import Connection
-from faultferry.service.site import Site
 from faultferry.service.target_client import TargetClient
+from faultferry.site.settings import Connection
+from faultferry.site.store.site import Site
 
 INTERFACES = ("library", "faultferry", "site command", "REST", "console")
 SIZES = {"small": 3, "large": 300}  # recordings of each class

@@ -30,11 +30,11 @@ from faultferry.recordings import simulator
 from faultferry.recordings.options import ReadOptions
 from faultferry.recordings.reading import find_files
 from faultferry.service.invitation import Invitation
-from faultferry.service.settings import Connection
-from faultferry.service.site import Site
-from faultferry.service.tables import RecordingRow
 from faultferry.service.target_client import TargetClient
 from faultferry.service.target_schemas import BatchRequest
+from faultferry.site.settings import Connection
+from faultferry.site.store.site import Site
+from faultferry.site.store.tables import RecordingRow
 from faultferry_target.tables import AssetModelRow, AssetRow, DiagnosisRow
 
 RATE_HELD, DEVICES = 300, 8

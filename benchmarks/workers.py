@@ -19,12 +19,12 @@ from speed import snapshots
 from sqlalchemy import select
 
 import faultferry as ff
-from faultferry.service.tables import JobRow
+from faultferry.site.store.tables import JobRow
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from deployment import Deployment, as_upload, import_model, job_when, ok, signal_all
-from servers import Postgres
 from support import wait_for
+from support.deployment import Deployment, as_upload, import_model, job_when, ok, signal_all
+from support.servers import Postgres
 
 SIZE = 4, 256, 4  # channels, window, classes
 WINDOWS_A_RECORDING = 15

@@ -16,8 +16,8 @@ from faultferry.recordings import simulator
 from faultferry.recordings.options import ReadOptions
 from faultferry.recordings.reading import find_files
 from faultferry.service.source_schemas import TrainingRequest
-from servers import S3, Postgres, program
 from support import FIELD, LAB, Site, wait_for
+from support.servers import S3, Postgres, program
 
 REFERENCE = Path(__file__).parents[2] / "shared"
 LONGEST = ["sites", "workers", "kills", "export", "manual", "stored_formats", "compose", "operations", "two_sites"]

@@ -8,9 +8,9 @@ from typing import Any
 
 import torch
 
-from faultferry.baselines.source import source_set
-from faultferry.baselines.table import BASELINES
 from faultferry.errors import OptionError, RecordingError
+from faultferry.methods.baselines.source import source_set
+from faultferry.methods.baselines.table import BASELINES
 from faultferry.methods.guarded.method import Guarded
 from faultferry.methods.method import Method
 from faultferry.methods.sfuda import SHOT, Sfuda
@@ -124,7 +124,7 @@ def takes(name: MethodName, option: str) -> bool:
 def choose_device(wanted: Device) -> torch.device:
     cuda = wanted != "cpu" and torch.cuda.is_available()
     if wanted == "cuda" and not cuda:
-        raise OptionError("This machine has no CUDA device that torch can use. Use --device auto or cpu.")
+        raise OptionError("This machine has no CUDA device that torch can use. Use `device` auto or cpu.")
     return torch.device("cuda" if cuda else "cpu")
 
 
@@ -186,12 +186,12 @@ def _stand_in(model: Model, name: MethodName, data: TrainingSet, options: AdaptO
 def _check_privacy(name: MethodName, options: AdaptOptions, *, has_source: bool) -> None:
     if name in BASELINES and not (has_source and options.non_private):
         raise OptionError(
-            f"The {name} method is non-private: it trains on the source's own recordings. Give them with --source and "
-            "acknowledge that with --non-private (in Python, source= and non_private=True), or use a private method."
+            f"The {name} method is non-private: it trains on the source's own recordings. Give them with `source` and "
+            "acknowledge that with `non_private`, or use a private method."
         )
     if has_source and name not in BASELINES:
         raise OptionError(
-            f"The {name} method uses no source recordings. Leave them out, or give --method one of: "
+            f"The {name} method uses no source recordings. Leave them out, or give `method` one of: "
             f"{', '.join(BASELINES)}."
         )
 
@@ -199,7 +199,7 @@ def _check_privacy(name: MethodName, options: AdaptOptions, *, has_source: bool)
 def _tuned(name: MethodName, options: TrainOptions | AdaptOptions) -> Any:
     changes = options.model_dump(include=set(Tuning.model_fields), exclude_none=True)
     if unknown := [option for option in changes if not takes(name, option)]:
-        raise OptionError(f"The {name} method has no {' or '.join(unknown)}. Leave that out, or use another --method.")
+        raise OptionError(f"The {name} method has no {' or '.join(unknown)}. Leave that out, or use another `method`.")
     method: Any = METHODS[name]
     return replace(method, **changes) if changes else method
 

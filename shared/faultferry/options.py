@@ -85,7 +85,7 @@ class TrainOptions(Schedule):
     @classmethod
     def _needs_an_epsilon(cls, unit: PrivacyUnit, others: ValidationInfo) -> PrivacyUnit:
         if unit == "recording" and not others.data.get("epsilon"):
-            raise ValueError("a unit protects nothing by itself, so give --epsilon too")
+            raise ValueError("a unit protects nothing by itself, so give `epsilon` too")
         return unit
 
 

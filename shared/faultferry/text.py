@@ -1,9 +1,17 @@
 """Text on its way out. Names come from files and from other parties, and must not steer a terminal."""
 
 import re
+from collections.abc import Callable
 
 # Control codes, line separators, overrides of the direction of writing, and the bytes of a name that is not UTF-8.
 _UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# A message names an option as Python and REST do, in backticks. The command line and the consoles respell it.
+OPTION = re.compile(r"`([a-z]+(?:_[a-z]+)*)`")
+
+
+def respell_options(message: str, spelling: Callable[[str], str]) -> str:
+    """The message, with each option that it names as `spelling` gives it."""
+    return OPTION.sub(lambda option: spelling(option[1]), message)
 
 
 def printable(text: str) -> str:

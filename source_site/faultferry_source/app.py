@@ -4,12 +4,15 @@ from pathlib import Path
 
 from fastapi import FastAPI
 
-from faultferry.service.access import Permissions
-from faultferry.service.app import create_app
-from faultferry.service.site import Site
-from faultferry_source import datasets, models, partners, training
+from faultferry.site.http.access import Permissions
+from faultferry.site.http.app import create_app
+from faultferry.site.store.site import Site
 from faultferry_source.console.app import with_console
-from faultferry_source.signing import ensure_signing_key, sign_published_versions
+from faultferry_source.datasets import rules as datasets
+from faultferry_source.partners import rules as partners
+from faultferry_source.versions import rules as models
+from faultferry_source.versions import training
+from faultferry_source.versions.signing import ensure_signing_key, sign_published_versions
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 LIST_MODELS = "GET /v1/models(/*(/versions/*)?)?"
@@ -35,4 +38,4 @@ def build_app(site: Site) -> FastAPI:
     ensure_signing_key(site)
     sign_published_versions(site)
     routers = [datasets.router, models.router, partners.router, training.router]
-    return with_console(create_app(site, routers, PERMISSIONS, "faultferry_source.task:train_version"))
+    return with_console(create_app(site, routers, PERMISSIONS, "faultferry_source.versions.task:train_version"))

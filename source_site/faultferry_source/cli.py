@@ -17,7 +17,7 @@ from faultferry.options import TrainOptions
 from faultferry.recordings.options import ReadOptions
 from faultferry.service import schemas, source_schemas
 from faultferry.service.source_client import SourceClient
-from faultferry_source import wording  # noqa: F401  # registers the words for a disclosure
+from faultferry_source.versions import wording  # noqa: F401  # registers the words for a disclosure
 
 app = new_app("The data owner's site: train on private recordings, and publish only signed weights.")
 add_server_commands(app, "source", "faultferry_source.app")

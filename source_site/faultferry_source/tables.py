@@ -3,7 +3,7 @@
 from sqlalchemy import JSON, MetaData, UniqueConstraint
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
-from faultferry.service.tables import NAMING, Columns, RotationColumns, names_a_file_in
+from faultferry.site.store.tables import NAMING, Columns, RotationColumns, names_a_file_in
 
 
 class Base(Columns, DeclarativeBase):

@@ -6,8 +6,8 @@ from typing import Any
 from sqlalchemy import JSON, BigInteger, ForeignKey, Index, Integer, MetaData, UniqueConstraint, text
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
-from faultferry.service.tables import NAMING, Columns, RotationColumns, UtcTime, names_a_file_in
 from faultferry.service.target_schemas import SILENT_HOURS
+from faultferry.site.store.tables import NAMING, Columns, RotationColumns, UtcTime, names_a_file_in
 
 ONLY_COUNTED: dict[str, Any] = dict.fromkeys(("sqlite_where", "postgresql_where"), text("suspect IS NOT NULL"))
 

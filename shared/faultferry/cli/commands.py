@@ -14,10 +14,10 @@ import typer
 from pydantic import BaseModel, ValidationError
 from pydantic.fields import FieldInfo
 
-from faultferry.cli.output import show, show_error
+from faultferry.cli.output import notes_with_flags, show, show_error, with_flags
 from faultferry.errors import FaultFerryError, explain_invalid
 from faultferry.service.client import Client
-from faultferry.service.settings import Connection
+from faultferry.site.settings import Connection
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -72,7 +72,7 @@ def command(app: typer.Typer, **narrowed: type) -> Callable[[Function], Function
 
         def run(as_json: bool = False, **given: Any) -> None:
             try:
-                with ExitStack() as clients:
+                with ExitStack() as clients, notes_with_flags():
                     built = {name: _build(kind, given, clients) for name, kind in grouped.items()}
                     result = function(**built, **given)
             except PartlyDone as partly:
@@ -103,18 +103,17 @@ def _fields(kind: Any) -> dict[str, FieldInfo]:
 
 
 def _option(name: str, field: FieldInfo) -> inspect.Parameter:
+    description = with_flags(field.description or "")
     if field.annotation is bool:
-        return _parameter(
-            name, bool | NoneType, typer.Option(f"--{name.replace('_', '-')}", help=field.description), None
-        )
+        return _parameter(name, bool | NoneType, typer.Option(f"--{name.replace('_', '-')}", help=description), None)
     if get_origin(field.annotation) is dict:
-        entry = typer.Option(f"--{name.removesuffix('s')}", help=f"{field.description} May be repeated.")
+        entry = typer.Option(f"--{name.removesuffix('s')}", help=f"{description} May be repeated.")
         return _parameter(name, list[str] | NoneType, entry, None)
     kinds = (field.annotation, *get_args(field.annotation))
     kind: Any = next((kind for kind in kinds if kind in (int, float, Path) or get_origin(kind) is Literal), str)
     default = "" if field.default is None else f" [default: {field.default}]"
     # An option that is not given stays None, so that the model's default or the environment applies.
-    return _parameter(name, kind | NoneType, typer.Option(help=f"{field.description}{default}"), None)
+    return _parameter(name, kind | NoneType, typer.Option(help=f"{description}{default}"), None)
 
 
 def _parameter(name: str, kind: Any, option: Any, default: Any) -> inspect.Parameter:

@@ -1,5 +1,6 @@
 """Where a command's results go: the terminal, in words or as JSON."""
 
+import logging
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +12,7 @@ from rich.console import Console
 
 from faultferry.cli.wording import in_words
 from faultferry.progress import Progress
-from faultferry.text import printable, printable_json, printable_lines
+from faultferry.text import printable, printable_json, printable_lines, respell_options
 
 
 def show(result: object, *, as_json: bool) -> None:
@@ -19,12 +20,32 @@ def show(result: object, *, as_json: bool) -> None:
 
 
 def show_error(error: Exception) -> None:
-    print(f"Error: {printable_lines(str(error))}", file=sys.stderr)
+    print(f"Error: {with_flags(printable_lines(str(error)))}", file=sys.stderr)
 
 
 def worded(result: object) -> str:
     """In words that are safe to print, so no wording need clean the names that it uses."""
-    return in_words(_cleaned(result))
+    return with_flags(in_words(_cleaned(result)))
+
+
+def with_flags(message: str) -> str:
+    """With each option that it names as a flag."""
+    return respell_options(message, lambda option: f"--{option.replace('_', '-')}")
+
+
+@contextmanager
+def notes_with_flags() -> Iterator[None]:
+    """For the notes that the library logs while a command runs."""
+
+    def respell(record: logging.LogRecord) -> bool:
+        record.msg, record.args = with_flags(record.getMessage()), ()
+        return True
+
+    logging.getLogger("faultferry").addFilter(respell)
+    try:
+        yield
+    finally:
+        logging.getLogger("faultferry").removeFilter(respell)
 
 
 def _cleaned(value: object) -> object:

@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from faultferry.cli import site_wording  # noqa: F401  # registers the words for what the sites answer
-from faultferry.cli.output import progress_bar, worded
+from faultferry.cli.output import progress_bar, with_flags, worded
 from faultferry.options import TrainOptions
 from faultferry.recordings.options import ReadOptions
 from faultferry.recordings.reading import RecordingFile
@@ -42,7 +42,7 @@ def tell_story(
             owner.train(source_schemas.TrainingRequest(dataset=name, **options.model_dump())).id, progress
         )
     disclosure = owner.disclosure(name, version)
-    findings = map(printable, disclosure.membership.findings())
+    findings = (with_flags(printable(each)) for each in disclosure.membership.findings())
     print(textwrap.indent("\n".join([f"Membership audit: {disclosure.membership.verdict}.", *findings]), "  "))
     if override and disclosure.refusal:
         print(f"  It is published all the same, with this reason on record: {printable(override)}.")

@@ -30,7 +30,7 @@ def _pairs(names: list[str], tasks: Sequence[str]) -> list[tuple[str, str]]:
     if not pairs:
         raise RecordingError("A benchmark needs two domains or more. Lay the folder out as <domain>/<label>/<files>.")
     if unknown := [task for task in tasks if task not in pairs]:
-        raise OptionError(f"{unknown[0]} is no task. Give --task SOURCE:TARGET, with two of: {', '.join(names)}.")
+        raise OptionError(f"{unknown[0]} is no task. Give `task` SOURCE:TARGET, with two of: {', '.join(names)}.")
     return [pairs[task] for task in dict.fromkeys(tasks or pairs)]
 
 
@@ -40,7 +40,7 @@ def _check_classes(domains: Domains) -> None:
         if missing := set().union(*classes.values()) - own:
             raise RecordingError(
                 f"The domain {name} has no {', '.join(sorted(missing))}. Give every domain the same classes, "
-                "or pick those that have them with --task."
+                "or pick those that have them with `task`."
             )
 
 
@@ -50,7 +50,7 @@ def _variants(comparison: Comparison) -> list[Variant]:
     swept = [change for sweep in comparison.sweeps for change in _changes(sweep)]
     for option in [*common, *dict(swept)]:
         if not any(takes(method, option) for method in comparison.methods):
-            raise OptionError(f"None of these methods has {option}. Leave it out, or add a --method that has it.")
+            raise OptionError(f"None of these methods has {option}. Leave it out, or add a `method` that has it.")
     variants = {}
     for method in comparison.methods:
         own = {option: value for option, value in common.items() if takes(method, option)}
@@ -65,6 +65,6 @@ def _changes(sweep: str) -> list[tuple[str, float]]:
     option = option.replace("-", "_")
     if option not in Tuning.model_fields or not values:
         raise OptionError(
-            f"{sweep} cannot be swept. Give --sweep OPTION=A,B with one of: {', '.join(Tuning.model_fields)}."
+            f"{sweep} cannot be swept. Give `sweep` OPTION=A,B with one of: {', '.join(Tuning.model_fields)}."
         )
     return [(option, getattr(Tuning.parse(**{option: value}), option)) for value in values.split(",")]

@@ -60,7 +60,7 @@ class Task:
         if short := [label for label in pools if not (kept[label] and held[label])]:
             raise RecordingError(
                 f"There is too little of {', '.join(short)} beside {target[0].name} to adapt on one part and test on "
-                "another. Add a second recording, or use a smaller --window."
+                "another. Add a second recording, or use a smaller `window`."
             )
         if mix == "disjoint":
             kept = {label: _cut(signals, layout.window) for label, signals in kept.items()}
@@ -97,7 +97,7 @@ def _shares(mix: Mix, classes: list[str], healthy: str | None, rng: Generator) -
     if mix in ("balanced", "disjoint"):
         return dict.fromkeys(classes, 1)
     if healthy is None:
-        raise RecordingError(f"The {mix} mix needs a healthy class. Give --healthy one of: {', '.join(classes)}.")
+        raise RecordingError(f"The {mix} mix needs a healthy class. Give `healthy` one of: {', '.join(classes)}.")
     faults = [classes[n] for n in rng.permutation(len(classes)) if classes[n] != healthy]
     match mix:
         case "mostly-healthy":

@@ -8,10 +8,10 @@ from typing import Any
 import torch
 
 from faultferry import api
-from faultferry.baselines.table import BASELINES
 from faultferry.evaluation.features import project
 from faultferry.evaluation.results import FeatureMap, Measurement, Score, Trial
 from faultferry.evaluation.tasks import Source, Task
+from faultferry.methods.baselines.table import BASELINES
 from faultferry.models.model import Model
 from faultferry.models.network import in_batches
 from faultferry.options import Device, Schedule

@@ -16,7 +16,7 @@ def find_giveaways(windows: Windows, classes: Indices, channels: Sequence[str]) 
     """A warning for each such channel. They are published with the model, so they name no file."""
     measured = ((b.mean(-1), b.std(-1), np.abs(np.diff(b)).mean(-1)) for b in windows.batches())
     levels, spreads, steps = (np.concatenate(column).T for column in zip(*measured, strict=True))
-    advice = "Leave it out with --channels (at a site, when uploading), or record each class under several conditions."
+    advice = "Leave it out with `channels` (at a site, when uploading), or record each class under several conditions."
     found = {}
     for channel, level, spread, step in zip(channels, levels, spreads, steps, strict=True):
         is_slow = np.median(spread) < SLOW_SPREAD * level.std()

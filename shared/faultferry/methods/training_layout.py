@@ -67,7 +67,7 @@ def channels_to_learn_from(recordings: Sequence[Recording]) -> tuple[str, ...]:
     if telling := [channel for channel, values in constant.items() if len(values) > 1]:
         raise RecordingError(
             f"{listed(telling)} is constant within each recording, as a label or a run number is, and must not be "
-            f"learned from. Pick the signals with --channels {','.join(changing)}."
+            f"learned from. Pick the signals with `channels` {','.join(changing)}."
         )
     return channels
 

@@ -97,7 +97,7 @@ class TrainingSet:
         return [*self.missing_healthy(), *self.giveaways.values()]
 
     def missing_healthy(self) -> list[str]:
-        return [] if self.healthy else ["No class is marked as healthy, which the guards need. Name it with --healthy."]
+        return [] if self.healthy else ["No class is marked as healthy, which the guards need. Name it with `healthy`."]
 
     def check_publishable(self) -> None:
         """A model holds each class's mean spectrum, which must not be that of one window."""
@@ -105,7 +105,7 @@ class TrainingSet:
             if (samples := sum(map(len, signals))) < (needed := LEAST_TO_PUBLISH * self.layout.window):
                 raise RecordingError(
                     f'The class "{label}" has only {samples} samples, so the model would reveal the spectrum of that '
-                    f"one window. Upload at least {math.ceil(needed)}, or train with a smaller --window."
+                    f"one window. Upload at least {math.ceil(needed)}, or train with a smaller `window`."
                 )
 
     def hold_out(self, seed: int) -> tuple["TrainingSet", "TrainingSet", dict[str, Split]]:
@@ -176,5 +176,5 @@ def _healthy_class(classes: list[str], named: str | None) -> str | None:
     if named is None:
         return next((by_name[name] for name in HEALTHY_NAMES if name in by_name), None)
     if named.casefold() not in by_name:
-        raise RecordingError(f'No class is called "{named}". Give --healthy one of: {", ".join(classes)}.')
+        raise RecordingError(f'No class is called "{named}". Give `healthy` one of: {", ".join(classes)}.')
     return by_name[named.casefold()]

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from faultferry.models.cross_sensor import BasicTransformer, EnhancedTransformer, SmallCnn
 from faultferry.models.guarded.format1 import Format1Cnn
 from faultferry.models.guarded.network import SpectralCnn
 from faultferry.models.manifest import FORMAT, Architecture, Manifest
 from faultferry.models.network import Network
+from faultferry.models.published.cross_sensor import BasicTransformer, EnhancedTransformer, SmallCnn
+from faultferry.models.published.waveform import WaveformCnn
 from faultferry.models.ranges import ChannelRanges
-from faultferry.models.waveform import WaveformCnn
 from faultferry.recordings.layout import Layout
 from faultferry.recordings.windows import is_slow
 

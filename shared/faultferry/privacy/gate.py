@@ -3,7 +3,7 @@
 from faultferry.privacy.results import SANE_EPSILON, MembershipAudit
 
 OVERRIDE = (
-    "If your partners may learn which recordings trained it, give your reason to publish it all the same as --override "
+    "If your partners may learn which recordings trained it, give your reason to publish it all the same as `override` "
     "(over REST, override), which goes on record."
 )
 
@@ -29,7 +29,7 @@ def refusal(audit: MembershipAudit, accuracy: float | None, epsilon: float | Non
 def _with_epsilon(audit: MembershipAudit, accuracy: float | None, spent: float) -> str:
     if spent >= SANE_EPSILON:
         return "No epsilon would do, since earlier versions have spent it all on these recordings."
-    advice = f"Or train with --epsilon {SANE_EPSILON - spent:g}, which needs no pass."
+    advice = f"Or train with `epsilon` {SANE_EPSILON - spent:g}, which needs no pass."
     if audit.private_accuracy is None or accuracy is None:
         return f"{advice} No trial of that was possible on these recordings, so its cost is unknown."
     return (

@@ -133,5 +133,5 @@ class PrivacyTotal(Result):
             return [f"{total} for each window. A whole recording is many windows, and is protected far less."]
         found = f"For the longest recording as a whole it is epsilon {self.recording_epsilon:,.1f}"
         if self.recording_epsilon > SANE_EPSILON:
-            found += ", which promises little or nothing. --privacy-unit recording protects whole recordings"
+            found += ", which promises little or nothing. `privacy_unit` recording protects whole recordings"
         return [f"{total} for each window.", f"{found}."]

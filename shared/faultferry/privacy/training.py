@@ -122,5 +122,5 @@ def _too_little(data: TrainingSet, guarantee: Guarantee) -> list[str]:
     seconds = f" ({needed * data.layout.window / data.layout.rate:,.0f} s)" * (guarantee.unit == "window")
     return [
         f"At epsilon {guarantee.epsilon:g} the noise can drown a class with under about {needed:,} {guarantee.unit}s"
-        f"{seconds}, and some have fewer. Add recordings, or train with a larger --epsilon."
+        f"{seconds}, and some have fewer. Add recordings, or train with a larger `epsilon`."
     ]

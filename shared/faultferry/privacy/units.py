@@ -51,20 +51,20 @@ def training_set(recordings: Sequence[Recording], options: TrainOptions) -> Trai
 def _check_private(recordings: Sequence[Recording], data: TrainingSet, options: TrainOptions) -> None:
     """Refuse whatever would let one window's samples reach the file by a way that the budget does not cover."""
     if options.method != "guarded":
-        raise OptionError(f"The {options.method} method has no private training. Leave out --method or --epsilon.")
+        raise OptionError(f"The {options.method} method has no private training. Leave out `method` or `epsilon`.")
     if len(data.layout.channels) < len(usual_channels([*map(signal_channels, recordings)])):
         raise RecordingError(
             "Some channels never change, and to leave them out unasked would itself tell of the samples. With "
-            f"--epsilon, pick the signals with --channels {','.join(data.layout.channels)}."
+            f"`epsilon`, pick the signals with `channels` {','.join(data.layout.channels)}."
         )
     fastest = max(recordings, key=lambda recording: recording.rate)
     if fastest.rate > data.layout.rate * (1 + RATE_TOLERANCE):
         raise RecordingError(
             f"{fastest.name} is sampled at {fastest.rate:g} Hz and others at {data.layout.rate:g} Hz. Resampling "
-            "would spread each window into its neighbours, so with --epsilon, give recordings of one rate."
+            "would spread each window into its neighbours, so with `epsilon`, give recordings of one rate."
         )
     for first, second, _ in overlaps(data.layout.conform(recordings)):
         raise RecordingError(
             f"{recordings[second].name} repeats samples of {recordings[first].name}, which would weaken the "
-            "guarantee for them. With --epsilon, give whole recordings that do not overlap."
+            "guarantee for them. With `epsilon`, give whole recordings that do not overlap."
         )

@@ -40,7 +40,7 @@ def find_channels(recording: Recording, channels: Sequence[str]) -> list[int]:
     if present == numbered_channels(len(present)):
         raise RecordingError(
             f"{recording.name} has {len(present)} unnamed channels, but these {len(channels)} are needed: "
-            f"{', '.join(channels)}. Name its columns in order with --channels, or pick some as ch1,ch2."
+            f"{', '.join(channels)}. Name its columns in order with `channels`, or pick some as ch1,ch2."
         )
     position = {key(name): n for n, name in enumerate(present)}
     for name in channels:
@@ -49,7 +49,7 @@ def find_channels(recording: Recording, channels: Sequence[str]) -> list[int]:
             choice = ",".join(other if key(other) in position else f"{other}=COLUMN" for other in channels)
             raise RecordingError(
                 f'{recording.name} has no channel "{name}"{reason} (it has: {", ".join(present)}; '
-                f"needed: {', '.join(channels)}). Name it with --channels {choice}."
+                f"needed: {', '.join(channels)}). Name it with `channels` {choice}."
             )
     return [position[key(name)] for name in channels]
 
@@ -62,5 +62,5 @@ def _conversion(recording: Recording, own_name: str, channel: str, wanted: str |
         return found
     raise RecordingError(
         f'{recording.name} has "{own_name}" in {given}, which cannot be converted to the {wanted} that is needed. '
-        f'Export it in {wanted}. If only the unit\'s name is wrong, use --channels "{channel} [{wanted}]={own_name}".'
+        f'Export it in {wanted}. If only the unit\'s name is wrong, use `channels` "{channel} [{wanted}]={own_name}".'
     )

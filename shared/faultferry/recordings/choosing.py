@@ -1,4 +1,4 @@
-"""Choosing a file's table and channels, by `--group` and `--channels` or by what the columns hold."""
+"""Choosing a file's table and channels, by `group` and `channels` or by what the columns hold."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -31,7 +31,7 @@ def choose_table(tables: list[Table], options: ReadOptions, file_name: str) -> T
         wanted = [pattern for _, pattern in _items(options.channels)]
         chosen = [t for t in chosen if all(_matches([c.name or "ch*" for c in t.columns], name) for name in wanted)]
     if len(chosen) != 1:
-        how = "--group NAME (a pattern will do) or --channels" if tables[0].group else "--channels"
+        how = "`group` NAME (a pattern will do) or `channels`" if tables[0].group else "`channels`"
         raise RecordingError(
             f"{file_name} holds these sets of signals, and one must be chosen with {how}: "
             f"{'; '.join(map(_described, tables[:20]))}."
@@ -51,7 +51,7 @@ def choose_columns(columns: list[Column], options: ReadOptions, file_name: str) 
         unnamed = [column for column in columns if column not in roles]
         if len(unnamed) != len(items):
             raise RecordingError(
-                f"{file_name} has {len(unnamed)} unnamed channels, but --channels names {len(items)}. "
+                f"{file_name} has {len(unnamed)} unnamed channels, but `channels` names {len(items)}. "
                 "Name them all in order, or pick some as in NAME=ch2."
             )
         _rename(unnamed, plain_names)
@@ -68,7 +68,7 @@ def choose_columns(columns: list[Column], options: ReadOptions, file_name: str) 
     left_out = {column: roles.get(column, "not chosen") for column in columns if column not in signals}
     if not signals:
         held = listed([f"{column.name} ({role})" for column, role in left_out.items()])
-        raise RecordingError(f"{file_name} holds no signal, only: {held}. Export it again, or choose with --channels.")
+        raise RecordingError(f"{file_name} holds no signal, only: {held}. Export it again, or choose with `channels`.")
     return Choice(signals, left_out, label)
 
 
@@ -115,7 +115,7 @@ def _label_column(columns: list[Column], name: str | None, file_name: str) -> Co
     present = [str(column.name) for column in columns]
     if len(found := _matches(present, name)) != 1:
         raise RecordingError(
-            f'{file_name} has no one column "{name}" (it has: {listed(present)}). Correct --label-column.'
+            f'{file_name} has no one column "{name}" (it has: {listed(present)}). Correct `label_column`.'
         )
     return columns[found[0]]
 
@@ -132,7 +132,7 @@ def _pick(
         found = _matches(present, pattern) or (_matches(present, new) if new else [])
         if not found:
             held = listed([f"{c.name} ({roles[c]})" if c in roles else str(c.name) for c in columns])
-            raise RecordingError(f'{file_name} has no channel "{pattern}" (it has: {held}). Correct --channels.')
+            raise RecordingError(f'{file_name} has no channel "{pattern}" (it has: {held}). Correct `channels`.')
         if new and len(found) > 1:
             raise RecordingError(
                 f'In {file_name}, "{pattern}" matches {listed([present[n] for n in found])}. '

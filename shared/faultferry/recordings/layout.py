@@ -54,13 +54,13 @@ class Layout:
             by_orders = f" With its speed, its orders and {LEAST_TURNS} turns of the shaft, it would be served."
             raise RecordingError(
                 f"{recording.name} is sampled at {recording.rate:g} Hz, which cannot hold the band that a "
-                f"{self.rate:g} Hz model uses. Check --rate, record faster, or train a model at the lower rate."
+                f"{self.rate:g} Hz model uses. Check `rate`, record faster, or train a model at the lower rate."
                 + (by_orders if self.parts and ratio >= 1 / MOST_UPSAMPLING else "")
             )
         if (length := len(samples) / ratio) <= self.window - 1:
             raise RecordingError(
                 f"{recording.name} is shorter than a window: {math.ceil(length)} samples at {self.rate:g} Hz, where "
-                f"{self.window} are needed. Record for longer, leave it out, or train with a smaller --window."
+                f"{self.window} are needed. Record for longer, leave it out, or train with a smaller `window`."
             )
         if ratio == 1:
             return samples

@@ -118,7 +118,7 @@ def check_name_lengths(recording: Recording) -> None:
 
 def missing_label(name: str) -> RecordingError:
     return RecordingError(
-        f"{name} has no label. Lay its folder out as <label>/<files>, list it in a manifest, or give --label-column. "
+        f"{name} has no label. Lay its folder out as <label>/<files>, list it in a manifest, or give `label_column`. "
         "Over REST, send a zip of that folder."
     )
 
@@ -149,6 +149,6 @@ def _checked_samples(samples: ArrayLike, name: str) -> Samples:
         row, column = np.argwhere(~(np.abs(array, dtype=np.float64) <= MAX_MAGNITUDE))[0]
         raise RecordingError(
             f"{name} holds NaN, infinite or absurdly large values, the first ({array[row, column]}) at sample "
-            f"{row + 1} of channel {column + 1}. Cut that stretch out, or leave the channel out with --channels."
+            f"{row + 1} of channel {column + 1}. Cut that stretch out, or leave the channel out with `channels`."
         )
     return np.asarray(array, dtype=np.float32)

@@ -52,7 +52,7 @@ def checked_speed(speed: Speed | None, units: Mapping[str, str], channels: tuple
 
 def missing_speed(name: str, speed: str, held: Sequence[str]) -> RecordingError:
     return RecordingError(
-        f'{name} has no speed channel "{speed}" (it has: {listed(held)}). Give --speed one of them, or the rpm.'
+        f'{name} has no speed channel "{speed}" (it has: {listed(held)}). Give `speed` one of them, or the rpm.'
     )
 
 

@@ -56,7 +56,7 @@ def signals_of(table: Table, options: ReadOptions, file_name: str) -> Signals:
     if rate is None:
         raise RecordingError(
             f"{file_name} needs a sampling rate: it holds {listed(channels)}, but no rate and no time in a known unit. "
-            "Give it with --rate."
+            "Give it with `rate`."
         )
     if options.rate and abs(options.rate / rate - 1) > RATE_TOLERANCE:
         warnings.append(f"The file's own rate of {rate:g} Hz is used, not the {options.rate:g} Hz that was given.")
@@ -86,7 +86,7 @@ def _check(choice: Choice, file_name: str) -> None:
     if len(choice.signals) > MAX_CHANNELS:
         raise RecordingError(
             f"{file_name} has {len(choice.signals)} channels, over the limit of {MAX_CHANNELS}. "
-            "Pick some with --channels, or save a row for each sample and a column for each channel."
+            "Pick some with `channels`, or save a row for each sample and a column for each channel."
         )
     times = [column for column, role in choice.left_out.items() if role == TIME]
     for column in [*choice.signals, *times, *filter(None, [choice.label])]:

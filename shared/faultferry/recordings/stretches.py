@@ -39,7 +39,7 @@ def recordings_of(signals: Signals, file: RecordingFile, options: ReadOptions) -
     if is_shredded or not 0 < kept.sum() <= MAX_STRETCHES:
         raise RecordingError(
             f"{file.name} breaks into too many short stretches, at missing values, gaps in time or changes of label. "
-            "Leave out the channels that have holes with --channels, or export it evenly sampled."
+            "Leave out the channels that have holes with `channels`, or export it evenly sampled."
         )
     begin = _positions(starts, signals) / signals.rate
     end = begin + (stops - starts) / signals.rate

@@ -1,1 +1,1 @@
-"""What both sites share, and the client that calls them."""
+"""What a caller of a site needs: the transport, both clients and their schemas."""

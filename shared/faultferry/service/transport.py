@@ -24,7 +24,7 @@ from faultferry.service import schemas, target_schemas
 from faultferry.service.addresses import check_confidential
 from faultferry.service.deadline import Deadline
 from faultferry.service.proxies import proxy_for
-from faultferry.service.settings import ADDRESS_FILE, CERTIFICATE_FILE, TOKEN_FILE, Connection, SiteKind
+from faultferry.site.settings import ADDRESS_FILE, CERTIFICATE_FILE, TOKEN_FILE, Connection, SiteKind
 
 Reply = TypeVar("Reply", bound=BaseModel)
 ReplyToFiles = TypeVar("ReplyToFiles", schemas.Upload, target_schemas.Diagnoses)
@@ -126,7 +126,7 @@ class Transport:
             raise SiteError(
                 503,
                 f"{error.filename} does not exist. Start the site with `faultferry-{cls.kind} serve` and give the "
-                "same --home here, or give --url and --token-file.",
+                "same `home` here, or give `url` and `token_file`.",
             ) from error
 
     def __enter__(self) -> Self:
@@ -147,7 +147,7 @@ class Transport:
             if "CERTIFICATE_VERIFY_FAILED" in str(error):
                 message = (
                     f"{self.url} has a certificate that is not trusted, so it was sent nothing ({error}). "
-                    f"Give its {CERTIFICATE_FILE} with --certificate or, for a source, ask for a new invitation."
+                    f"Give its {CERTIFICATE_FILE} with `certificate` or, for a source, ask for a new invitation."
                 )
             raise SiteError(503, message) from error
         self._check_deadline()  # an answer of unstated length looks whole when it is cut off
@@ -160,7 +160,7 @@ class Transport:
             raise SiteError(
                 503,
                 f"{self.url} did not finish its answer within {self._deadline.seconds:g} s. Try again, or ask its "
-                "owner for the model's file and `import` that.",
+                "owner for the model's file and import that.",
             )
 
     def _parse(self, reply: type[Reply], body: bytes) -> Reply:

@@ -2,11 +2,13 @@
 
 from fastapi import FastAPI
 
-from faultferry.console.app import mount_console
-from faultferry_source.console import datasets, models, partners
+from faultferry.site.console.app import mount_console
+from faultferry_source.datasets import pages as datasets
+from faultferry_source.partners import pages as partners
+from faultferry_source.versions import pages as models
 
 MENU = {"datasets": "Datasets", "models": "Models", "partners": "Partners"}
 
 
 def with_console(app: FastAPI) -> FastAPI:
-    return mount_console(app, "Owner", __package__, MENU, [datasets.pages, models.pages, partners.pages])
+    return mount_console(app, "Owner", "faultferry_source", MENU, [datasets.pages, models.pages, partners.pages])

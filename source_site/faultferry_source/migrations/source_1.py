@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from faultferry.service.migrations.columns import create_table, required, unique
+from faultferry.site.store.migrations.columns import create_table, required, unique
 
 revision = "source_1"
 down_revision = None

@@ -1,6 +1,6 @@
 """A dataset's speed and orders."""
 
-from faultferry.service.migrations.columns import add_rotation
+from faultferry.site.store.migrations.columns import add_rotation
 
 revision = "source_2"
 down_revision = "source_1"

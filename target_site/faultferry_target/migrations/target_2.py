@@ -1,6 +1,6 @@
 """An asset's speed and orders."""
 
-from faultferry.service.migrations.columns import add_rotation
+from faultferry.site.store.migrations.columns import add_rotation
 
 revision = "target_2"
 down_revision = "target_1"

@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-from faultferry.service.migrations.columns import create_table, reference, required, unique
+from faultferry.site.store.migrations.columns import create_table, reference, required, unique
 
 revision = "target_4"
 down_revision = "target_3"

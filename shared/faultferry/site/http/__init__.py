@@ -1,0 +1,1 @@
+"""The REST application that both sites are built on."""

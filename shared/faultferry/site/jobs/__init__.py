@@ -1,0 +1,1 @@
+"""The job queue, and the worker processes that run it."""

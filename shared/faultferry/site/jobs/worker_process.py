@@ -1,0 +1,170 @@
+"""A worker's process. It takes jobs from DBOS's queue, and takes over those of workers that have died."""
+
+import gc
+import json
+import logging
+import os
+import pkgutil
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
+
+from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer
+from sqlalchemy import select
+
+from faultferry.site.jobs import leases
+from faultferry.site.jobs.supervisor import PULSE_SECONDS, READY, STARTING
+from faultferry.site.jobs.worker import APPLICATION, APPLICATION_VERSION, QUEUE, WORKFLOW, Task, Worker, leave
+from faultferry.site.logs import log_as_json
+from faultferry.site.settings import WorkerSettings
+from faultferry.site.store.database import open_database
+from faultferry.site.store.outages import outage_in, root_cause
+from faultferry.site.store.site import Site
+from faultferry.site.store.sweeping import batches
+from faultferry.site.store.tables import JobRow
+
+NICENESS = 5  # so that diagnoses come first
+POLL_SECONDS = 0.05
+WATCH_SECONDS = 0.25
+
+log = logging.getLogger("faultferry.site.jobs.worker")
+
+
+class Heartbeat:
+    def __init__(self, site: Site, key: str) -> None:
+        leases.take(site, key)
+        self._site, self._key = site, key
+        self._last = self._steady_since = time.time()  # not the monotonic clock, which stops while a laptop sleeps
+
+    def beat(self) -> None:
+        if not leases.renew(self._site, self._key):
+            leave("This worker was given up for dead, so it stops.")
+        if self._has_lapsed():
+            self._steady_since = time.time()
+        self._last = time.time()
+
+    def take_over(self) -> None:
+        # After an outage every lease looks stale, so the others get time to renew theirs.
+        if not self._has_lapsed() and time.time() - self._steady_since > 2 * leases.RENEWAL_SECONDS:
+            leases.expire(self._site)
+        pending = DBOS.list_workflows(status="PENDING", load_input=False, load_output=False)
+        with self._site.sessions() as session:
+            dead = {str(workflow.executor_id) for workflow in pending} - leases.holders(session)
+        if dead:
+            DBOS.recover_workflows(list(dead))
+
+    def _has_lapsed(self) -> bool:
+        return time.time() - self._last > leases.LEASE_SECONDS / 2
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the supervisor, which then stops this process
+    gc.set_threshold(50_000)  # as the commands do, to import sooner
+    is_ready = threading.Event()
+    threading.Thread(target=_pulse, args=(is_ready,), daemon=True).start()
+    order = json.load(sys.stdin)
+    settings, key = WorkerSettings(**order["settings"]), order["key"]
+    log_as_json(settings.log_level)
+    with _fatal_on_failure():
+        site = Site(order["kind"], settings.home_of(order["kind"]), settings)
+        # Jobs are taken while torch loads. That thread starts first, so that it keeps the usual priority.
+        task = ThreadPoolExecutor(1).submit(_load_task, order["task"])
+        worker = Worker(site, lambda *given: task.result()(*given), key)
+        os.nice(NICENESS)
+        heartbeat = Heartbeat(site, key)
+        _repeat_aside(heartbeat.beat, leases.RENEWAL_SECONDS)
+        _repeat_aside(worker.watch, WATCH_SECONDS)
+        _launch(site, worker, key)
+    is_ready.set()
+    _repeat_aside(partial(_drop_cancelled_jobs, site, worker), 1)
+    _repeat(heartbeat.take_over, 1)
+
+
+def _load_task(name: str) -> Task:
+    with _fatal_on_failure():
+        task: Task = pkgutil.resolve_name(name)
+    gc.freeze()
+    return task
+
+
+def _launch(site: Site, worker: Worker, key: str) -> None:
+    DBOS(
+        config=DBOSConfig(
+            name=APPLICATION,
+            system_database_url=site.engine.url.set(query={}).render_as_string(),  # a name only, with no password
+            system_database_engine=open_database(site.engine.url, short_transactions=True),
+            run_migrations=False,
+            serializer=DBOSPortableJSONSerializer(),
+            application_version=APPLICATION_VERSION,
+            executor_id=key,
+            log_level="WARNING",
+        )
+    )
+
+    @DBOS.workflow(name=WORKFLOW, max_recovery_attempts=None)  # `leases` decides when to give up
+    def workflow(job: str) -> None:
+        with _fatal_on_failure():
+            worker.run_job(job)
+
+    DBOS.launch()
+    DBOS.register_queue(QUEUE, worker_concurrency=1, polling_interval_sec=POLL_SECONDS)
+
+
+def _drop_cancelled_jobs(site: Site, worker: Worker) -> None:
+    """One cancelled job is often followed by its whole batch, which would leave the queue at one a poll."""
+    worker.met_cancelled_job.wait()
+    worker.met_cancelled_job.clear()
+    queued = DBOS.list_workflows(status="ENQUEUED", load_input=False, load_output=False)
+    for keys in batches(workflow.workflow_id for workflow in queued):
+        with site.sessions() as session:
+            cancelled = list(
+                session.scalars(select(JobRow.key).where(JobRow.key.in_(keys), JobRow.state == "cancelled"))
+            )
+        if cancelled:
+            DBOS.cancel_workflows(cancelled)
+
+
+def _pulse(is_ready: threading.Event) -> None:
+    """Shows the supervisor that this process is not frozen, and ends it when the supervisor is gone."""
+    try:
+        while True:
+            os.write(sys.stdout.fileno(), READY if is_ready.is_set() else STARTING)
+            time.sleep(PULSE_SECONDS)
+    finally:
+        os._exit(0)
+
+
+def _repeat_aside(chore: Callable[[], None], seconds: float) -> None:
+    threading.Thread(target=_repeat, args=(chore, seconds), daemon=True).start()
+
+
+def _repeat(chore: Callable[[], None], seconds: float) -> None:
+    with _fatal_on_failure():
+        while True:
+            try:
+                chore()
+            except Exception as error:
+                if not outage_in(error):
+                    raise
+                log.warning("The worker cannot use the database: %s", root_cause(error))
+                time.sleep(1)
+            time.sleep(seconds)
+
+
+@contextmanager
+def _fatal_on_failure() -> Iterator[None]:
+    """A worker that is in doubt ends, so that its job starts again in a sound one."""
+    try:
+        yield
+    except BaseException as error:
+        log.error("The worker cannot go on: %s", root_cause(error), exc_info=not outage_in(error))
+        os._exit(1)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Starting, serving and backing up a site."""

@@ -1,0 +1,1 @@
+"""A site's state: its database, its files and the rules that guard them."""

@@ -1,0 +1,189 @@
+"""The recordings that a site keeps for a dataset or an asset."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import numpy as np
+from sqlalchemy import Select, func, select
+from sqlalchemy.orm import Session
+
+from faultferry.errors import RecordingError, map_all
+from faultferry.recordings.names import key
+from faultferry.recordings.notes import listed
+from faultferry.recordings.options import RotationOptions
+from faultferry.recordings.reading import notes_on
+from faultferry.recordings.recording import Recording, check_name_lengths
+from faultferry.recordings.rotation import Speed
+from faultferry.service import schemas
+from faultferry.site.store.database import lock_for_writing, one, still_there
+from faultferry.site.store.site import Site
+from faultferry.site.store.sweeping import batches, sweep_afterwards
+from faultferry.site.store.tables import Columns, Purpose, RecordingRow, RotationColumns
+
+STORED_AS = "<f4"  # rows of samples, with no header
+
+
+@dataclass(frozen=True)
+class Shelf:
+    """The recordings that one dataset or asset has for one purpose."""
+
+    site: Site
+    session: Session
+    owner: RotationColumns
+    purpose: Purpose = "learning"
+
+    @property
+    def query(self) -> Select[RecordingRow]:
+        own = select(RecordingRow).filter_by(owner=self.owner.id, purpose=self.purpose)
+        return own.order_by(RecordingRow.recorded_at, RecordingRow.id)
+
+    def count(self) -> int:
+        return self.session.scalars(self.query.order_by(None).with_only_columns(func.count(RecordingRow.id))).one()
+
+    def load(self) -> list[Recording]:
+        return [load_recording(self.site, row, self.owner) for row in self.session.scalars(self.query)]
+
+    def store(self, recordings: Sequence[Recording], notes: list[str]) -> schemas.Upload:
+        """Store all or none. Samples that are already here are stored once, and may gain a label or a speed."""
+        map_all(check_name_lengths, recordings)
+        digests = [recording.digest for recording in recordings]
+        rows = self._put_and_lock(dict(zip(digests, recordings, strict=True)))
+        new = []
+        for digest, recording in zip(digests, recordings, strict=True):
+            if digest in rows:
+                _merge(rows[digest], recording)
+            else:
+                rows[digest] = self._row(digest, recording)
+                new.append(rows[digest])
+        self.session.add_all(new)
+        self.session.flush()
+        added = [schemas.StoredRecording.model_validate(row) for row in new]
+        return schemas.Upload(added=added, already_stored=len(recordings) - len(new), notes=notes)
+
+    def remember(self, given: RotationOptions) -> None:
+        """Call it after `store`, which takes the write lock."""
+        self.owner.speed = given.speed or self.owner.speed
+        self.owner.orders = given.all_orders or self.owner.orders
+
+    def store_latest(self, recordings: Sequence[Recording], most: int, of_each_label: int = 0) -> None:
+        """Store these, and let go of all but the `most` that were recorded last, and the last few of each label."""
+        now, by_digest = datetime.now(UTC), {recording.digest: recording for recording in recordings}
+        distinct = sorted(by_digest.items(), key=lambda pair: pair[1].recorded_at or now)
+        surplus = _surplus([recording.label for _, recording in distinct], most, of_each_label)
+        new = dict(each for place, each in enumerate(distinct) if place not in surplus)  # the rest need no writing
+        repeated = self._put_and_lock(new)
+        delete_recordings(self.site, self.session, [*repeated.values()])  # whose rate or speed may have been a slip
+        for digest, recording in new.items():
+            self.session.add(row := self._row(digest, recording))
+            row.recorded_at = max(row.recorded_at, repeated.get(digest, row).recorded_at)
+        held = self.session.execute(self.query.with_only_columns(RecordingRow.id, RecordingRow.label)).all()
+        surplus = _surplus([row.label for row in held], most, of_each_label)
+        delete_recordings(self.site, self.session, [self.session.get_one(RecordingRow, held[n].id) for n in surplus])
+
+    def remove(self, recording_id: int) -> schemas.StoredRecording:
+        missing = f"There is no recording {recording_id} here. List the recordings to see their ids."
+        lock_for_writing(self.session)
+        row = one(self.session, self.query.filter_by(id=recording_id), missing)
+        delete_recordings(self.site, self.session, [row])
+        return schemas.StoredRecording.model_validate(row)
+
+    def _put_and_lock(self, recordings: dict[str, Recording]) -> dict[str, RecordingRow]:
+        """Store the samples, take the write lock, and give the rows that these digests already have."""
+        sweep_afterwards(self.site, self.session, recordings)  # in case the transaction fails
+        for digest, recording in recordings.items():
+            # Before the lock, so that a long upload holds no one up. It also replaces a damaged file.
+            self._put(digest, recording)
+        for digest, recording in recordings.items():
+            lock_for_writing(self.session)
+            if digest not in self.site.recordings:  # a sweep took it in between
+                self._put(digest, recording)
+        still_there(self.session, self.owner)
+        queries = (self.query.order_by(None).where(RecordingRow.digest.in_(some)) for some in batches(recordings))
+        return {row.digest: row for query in queries for row in self.session.scalars(query)}
+
+    def _row(self, digest: str, recording: Recording) -> RecordingRow:
+        return RecordingRow(
+            owner=self.owner.id,
+            purpose=self.purpose,
+            digest=digest,
+            name=recording.name,
+            label=recording.label,
+            channels=list(recording.channels),
+            units=recording.units,
+            speed=recording.speed,
+            orders=recording.orders,
+            notes=notes_on(recording),
+            rate=recording.rate,
+            samples=len(recording),
+            recorded_at=recording.recorded_at or datetime.now(UTC),
+        )
+
+    def _put(self, digest: str, recording: Recording) -> None:
+        self.site.recordings.put(digest, np.ascontiguousarray(recording.samples, STORED_AS).data)
+
+
+def load_recording(site: Site, row: RecordingRow, owner: RotationColumns | None) -> Recording:
+    """With its owner's speed and orders where it states none, unless it is the source's, from another machine."""
+    samples = np.frombuffer(site.samples_of(row), STORED_AS).reshape(row.samples, -1)
+    recording = Recording(
+        samples,
+        row.rate,
+        label=row.label,
+        channels=row.channels,
+        name=row.name,
+        units=row.units,
+        speed=row.speed,
+        orders=row.orders,
+        recorded_at=row.recorded_at,
+    )
+    return recording.with_usual(owner.speed, owner.orders) if owner and row.purpose != "source" else recording
+
+
+def with_usual(
+    recordings: Sequence[Recording], speed: Speed | None, orders: Mapping[str, float], notes: list[str]
+) -> list[Recording]:
+    """Recordings that have just arrived, as they will be used."""
+    used = map_all(lambda recording: recording.with_usual(speed, orders), recordings)
+    if speed and (names := [recording.name for recording in used if recording.speed is None]):
+        notes.append(f'Used without a speed, for lack of the channel "{speed}": {listed(names)}.')
+    return used
+
+
+def delete_recordings(site: Site, session: Session, rows: Sequence[RecordingRow]) -> None:
+    for row in rows:
+        session.delete(row)
+    session.flush()
+    sweep_afterwards(site, session, [row.digest for row in rows])
+
+
+def delete_owner(site: Site, session: Session, owner: Columns) -> None:
+    """Delete a dataset or an asset with its recordings, whatever they were kept for."""
+    session.delete(owner)
+    delete_recordings(site, session, session.scalars(select(RecordingRow).filter_by(owner=owner.id)).all())
+
+
+def _surplus(labels: Sequence[str | None], most: int, of_each_label: int) -> set[int]:
+    """The places, in order of time, that are neither among the last `most` nor among the last few of their label."""
+    later, places = Counter[str | None](), set()
+    for place in reversed(range(len(labels))):
+        if place < len(labels) - most and later[labels[place]] >= of_each_label:
+            places.add(place)
+        later[labels[place]] += 1
+    return places
+
+
+def _merge(row: RecordingRow, recording: Recording) -> None:
+    relabelled = row.label and recording.label and key(row.label) != key(recording.label)
+    if relabelled or (row.rate, tuple(row.channels), row.units) != (
+        recording.rate,
+        recording.channels,
+        recording.units,
+    ):
+        raise RecordingError(
+            f"{recording.name} has the same samples as {row.name}, but another label, rate, channel name or unit. "
+            "Leave it out, or remove the other first."
+        )
+    row.label = row.label or recording.label
+    row.speed, row.orders = recording.speed or row.speed, recording.orders or row.orders  # which corrects a slip

@@ -1,0 +1,106 @@
+"""Deleting the files that no row names. A file is put before its row commits, and deleted after its row is gone."""
+
+import logging
+import re
+import time
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+from sqlalchemy import Column, event, select
+from sqlalchemy.orm import Session, SessionTransaction
+
+from faultferry.site.settings import SiteKind
+from faultferry.site.store.database import lock_for_writing
+from faultferry.site.store.outages import outage_in, root_cause
+from faultferry.site.store.site import Site
+from faultferry.site.store.storage import Storage
+from faultferry.site.store.tables import FILE_FOLDER, Base
+
+BATCH = 100
+HOUR = 3600
+OWN_FILES = re.compile(r"[0-9a-f]{64}|\.[0-9a-f]+\.partial")
+
+Naming = Sequence[Column[Any]]
+
+log = logging.getLogger(__name__)
+
+
+def sweep_afterwards(site: Site, session: Session, digests: Collection[str]) -> None:
+    """Once the transaction commits or fails, delete those of these samples that no recording has."""
+    waiting = set(digests)
+
+    def sweep(_: Session, transaction: SessionTransaction) -> None:
+        if waiting and transaction.parent is None:
+            with _unless_outage():
+                _sweep(site, site.recordings, naming_columns(site)[site.recordings], waiting)
+            waiting.clear()
+
+    event.listen(session, "after_transaction_end", sweep)
+
+
+def sweep_models(site: Site, digests: Iterable[str]) -> None:
+    """Delete those of these model files that no row names."""
+    _sweep(site, site.models, naming_columns(site)[site.models], digests)
+
+
+def sweep_all(site: Site, older_than: float) -> None:
+    """For what a crash or an outage left behind. Younger files may belong to a request that is under way."""
+    for storage, naming in naming_columns(site).items():
+        written_at, limit = storage.written_at(), time.time() - older_than
+        _sweep(
+            site,
+            storage,
+            naming,
+            [name for name, at in written_at.items() if at <= limit and OWN_FILES.fullmatch(name)],
+        )
+
+
+def keep_sweeping(site: Site) -> None:
+    while True:
+        with _unless_outage():
+            sweep_all(site, older_than=HOUR)
+        time.sleep(HOUR)
+
+
+def naming_columns(site: Site) -> dict[Storage, Naming]:
+    """The columns that are declared to name each store's files."""
+    return {site.recordings: _declared(site.kind, "recordings"), site.models: _declared(site.kind, "models")}
+
+
+@cache
+def _declared(kind: SiteKind, folder: str) -> Naming:
+    own = import_module(f"faultferry_{kind}.tables").Base
+    tables = [*Base.metadata.tables.values(), *own.metadata.tables.values()]
+    return [column for table in tables for column in table.columns if column.info.get(FILE_FOLDER) == folder]
+
+
+def batches(names: Iterable[str]) -> list[list[str]]:
+    listed = list(names)
+    return [listed[start : start + BATCH] for start in range(0, len(listed), BATCH)]
+
+
+def _sweep(site: Site, storage: Storage, naming: Naming, names: Iterable[str]) -> None:
+    for batch in batches(names):
+        with site.sessions.begin() as session:
+            if _unnamed(session, naming, batch):
+                lock_for_writing(session)
+                for name in _unnamed(session, naming, batch):
+                    lock_for_writing(session)  # which fails if the lock was lost to slow storage
+                    storage.delete(name)
+
+
+def _unnamed(session: Session, naming: Naming, names: list[str]) -> set[str]:
+    return set(names).difference(*(session.scalars(select(each).where(each.in_(names))) for each in naming))
+
+
+@contextmanager
+def _unless_outage() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if not outage_in(error):
+            raise
+        log.warning("Files that are no longer needed are left for a later sweep: %s", root_cause(error))

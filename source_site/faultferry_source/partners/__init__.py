@@ -1,0 +1,1 @@
+"""The partners that may pull models."""

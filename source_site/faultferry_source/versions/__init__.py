@@ -1,0 +1,1 @@
+"""Model versions: training, disclosure, signing and publishing."""

@@ -1,0 +1,1 @@
+"""Adapting models to assets, one by one, in batches or as pools."""

@@ -1,0 +1,1 @@
+"""Assets, with their recordings and models."""

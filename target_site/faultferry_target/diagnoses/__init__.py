@@ -1,0 +1,1 @@
+"""Diagnosing recordings, and each asset's history."""

@@ -1,0 +1,90 @@
+"""An asset's stored diagnoses, in the order in which they were recorded."""
+
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Query, Response
+from fastapi import Path as InPath
+from pydantic import Field
+from sqlalchemy import Row, Select, func, select
+from sqlalchemy.orm import Session
+
+from faultferry import files
+from faultferry.errors import SiteError
+from faultferry.recordings.recording import Recording
+from faultferry.service import schemas, target_schemas
+from faultferry.service.diagnoses_csv import stored_rows
+from faultferry.site.http.dependencies import Paging, Transaction
+from faultferry.site.http.downloads import saved_as
+from faultferry.site.store.recordings import load_recording
+from faultferry.site.store.site import Site
+from faultferry.site.store.tables import RecordingRow
+from faultferry_target.assets.periods import within
+from faultferry_target.assets.rules import find_asset
+from faultferry_target.tables import DiagnosisRow
+
+router = APIRouter(prefix="/assets/{name}/diagnoses", tags=["assets"])
+
+DiagnosisId = Annotated[int, InPath(ge=1, lt=2**63)]
+
+
+class DiagnosesPage(target_schemas.Period, Paging):
+    order: Literal["oldest", "newest"] = Field("oldest", description="Which come first, by the time of recording.")
+    format: Literal["json", "csv"] = Field(
+        "json", description="csv gives the whole period, unpaged, with no timelines."
+    )
+
+
+@router.get(
+    "", response_model=schemas.Page[target_schemas.StoredDiagnosis], responses={200: {"content": {"text/csv": {}}}}
+)
+def list_diagnoses(
+    session: Transaction, name: str, paging: Annotated[DiagnosesPage, Query()]
+) -> schemas.Page[target_schemas.StoredDiagnosis] | Response:
+    return (diagnoses_of if paging.format == "json" else as_csv)(session, name, paging)
+
+
+@router.get("/{diagnosis_id}")
+def get_diagnosis(session: Transaction, name: str, diagnosis_id: DiagnosisId) -> target_schemas.StoredDiagnosis:
+    query = _chosen(session, name, DiagnosesPage()).where(DiagnosisRow.id == diagnosis_id)
+    if not (row := session.execute(query).first()):
+        raise SiteError(404, f'The asset "{name}" has no diagnosis {diagnosis_id}. List them to see their ids.')
+    return _describe(row)
+
+
+def diagnoses_of(
+    session: Session, name: str, paging: DiagnosesPage, *, timelines: bool = True
+) -> schemas.Page[target_schemas.StoredDiagnosis]:
+    """The timelines of long recordings take most of the time."""
+    query = _chosen(session, name, paging, timelines=timelines).offset(paging.offset).limit(paging.limit + 1)
+    return paging.page_from([_describe(row) for row in session.execute(query)])
+
+
+def as_csv(session: Session, name: str, wanted: DiagnosesPage) -> Response:
+    rows = session.execute(_chosen(session, name, wanted, timelines=False).execution_options(yield_per=1000))
+    content = files.as_csv(stored_rows(map(_describe, rows)))
+    return Response(content, media_type="text/csv", headers=saved_as(f"{name}-diagnoses.csv"))
+
+
+def samples_of(site: Site, session: Session, diagnosis: target_schemas.StoredDiagnosis) -> Recording | None:
+    """To draw the signal, where it is kept. No route may return it."""
+    row = session.get(RecordingRow, diagnosis.recording_id) if diagnosis.recording_id else None
+    return load_recording(site, row, None) if row else None
+
+
+def _chosen(session: Session, name: str, wanted: DiagnosesPage, *, timelines: bool = True) -> Select[*tuple[Any, ...]]:
+    kept = select(func.min(RecordingRow.id)).where(
+        RecordingRow.owner == DiagnosisRow.asset_id,
+        RecordingRow.purpose.in_(("learning", "diagnosed")),
+        RecordingRow.digest == DiagnosisRow.samples_hash,
+    )
+    columns = (column for column in DiagnosisRow.__table__.columns if timelines or column.name != "timeline")
+    order = (DiagnosisRow.recorded_at, DiagnosisRow.id)
+    return (
+        select(*columns, kept.label("recording_id"))
+        .where(DiagnosisRow.asset_id == find_asset(session, name).id, *within(DiagnosisRow, wanted.since, wanted.until))
+        .order_by(*(column.desc() if wanted.order == "newest" else column for column in order))
+    )
+
+
+def _describe(row: Row[*tuple[Any, ...]]) -> target_schemas.StoredDiagnosis:
+    return target_schemas.StoredDiagnosis.model_validate({"timeline": []} | row._asdict())

@@ -1,0 +1,1 @@
+"""How all the assets stand."""

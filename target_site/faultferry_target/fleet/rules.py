@@ -1,0 +1,163 @@
+"""How each asset stands. Any number of assets takes the same few queries, however long their histories."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, Result, Select, func, literal, select
+from sqlalchemy.orm import Session, aliased
+
+from faultferry.service.target_schemas import LATEST, SEVERAL, Asset, FleetFilter, LatestDiagnosis
+from faultferry.site.store.tables import RecordingRow, UtcTime
+from faultferry_target.tables import AssetModelRow, AssetRow, DiagnosisRow, PulledRow, SourceRow, TagRow
+
+EVER = literal(datetime(1900, 1, 1, tzinfo=UTC), UtcTime)
+Fields = dict[str, Any]
+
+
+class Standing(NamedTuple):
+    """Enough of an asset to filter and order by."""
+
+    id: int
+    name: str
+    suspect: int  # how many of the latest files are faulty or unfamiliar
+    latest_is_suspect: bool
+    last_recorded_at: datetime | None
+    silent: bool
+    behind: bool
+
+    @property
+    def attention(self) -> bool:
+        return self.suspect >= SEVERAL
+
+    @property
+    def urgency(self) -> tuple[bool, bool, int, bool]:
+        return self.attention, self.latest_is_suspect, self.suspect if self.attention else 0, self.silent
+
+
+def standings(session: Session, wanted: FleetFilter, *conditions: ColumnElement[bool]) -> list[Standing]:
+    """Every asset that passes the filter, in its order."""
+    if wanted.tag:
+        conditions += (AssetRow.tags.any(tag=wanted.tag),)
+    found = sorted(_standings(session, conditions), key=lambda each: each.name)
+    for flag in ("attention", "silent", "behind"):
+        if (value := getattr(wanted, flag)) is not None:
+            found = [each for each in found if getattr(each, flag) == value]
+    return sorted(found, key=lambda each: each.urgency, reverse=True) if wanted.order == "attention" else found
+
+
+def describe(session: Session, chosen: Sequence[Standing]) -> list[Asset]:
+    """An asset that was deleted in the meantime is left out."""
+    ids, connection = [each.id for each in chosen], session.connection()
+    rows = {row["id"]: row for row in _as_dicts(connection.execute(_DETAILS.where(AssetRow.id.in_(ids))))}
+    tags = defaultdict(list)
+    for asset_id, tag in connection.execute(select(TagRow.asset_id, TagRow.tag).where(TagRow.asset_id.in_(ids))):
+        tags[asset_id].append(tag)
+    shown = {number for row in rows.values() for number in (row["latest_id"], row["suspect_id"]) if number}
+    brief = select(*(getattr(DiagnosisRow, field) for field in LatestDiagnosis.model_fields))
+    diagnoses = {row["id"]: row for row in _as_dicts(connection.execute(brief.where(DiagnosisRow.id.in_(shown))))}
+    return [_asset(each, rows[each.id], sorted(tags[each.id]), diagnoses) for each in chosen if each.id in rows]
+
+
+def describe_one(session: Session, asset: AssetRow) -> Asset:
+    session.flush()
+    return describe(session, standings(session, FleetFilter(), AssetRow.id == asset.id))[0]
+
+
+def _newest_first(column: Any) -> Select[Any]:
+    """Of the diagnoses of the enclosing query's asset, since its part was replaced."""
+    of_this_part = DiagnosisRow.recorded_at >= func.coalesce(AssetRow.replaced_at, EVER)
+    own = select(column).where(DiagnosisRow.asset_id == AssetRow.id, of_this_part).correlate(AssetRow)
+    return own.order_by(DiagnosisRow.recorded_at.desc())
+
+
+def _counted(column: Any, most: int) -> Select[Any]:
+    """One for each of the latest files. Of those with one time, the suspect come first, whichever arrived last."""
+    files = _newest_first(column).where(DiagnosisRow.suspect.is_not(None))
+    return files.order_by(DiagnosisRow.suspect.desc(), DiagnosisRow.id.desc()).limit(most)
+
+
+def _with_active_model(*columns: Any) -> Select[*tuple[Any, ...]]:
+    is_active = (AssetModelRow.asset_id == AssetRow.id) & (AssetModelRow.number == AssetRow.active_model)
+    return select(*columns).select_from(AssetRow).join(AssetModelRow, is_active).join(AssetModelRow.pulled)
+
+
+_recent = _counted(DiagnosisRow.id, LATEST).add_columns(DiagnosisRow.recorded_at, DiagnosisRow.suspect).subquery()
+_uploaded = (RecordingRow.owner == AssetRow.id) & (RecordingRow.purpose == "learning")
+_later_version, _later_model = aliased(PulledRow), aliased(AssetModelRow)
+
+_STANDINGS = _with_active_model(
+    AssetRow.id,
+    AssetRow.name,
+    AssetRow.created_at,
+    AssetRow.silent_hours,
+    select(func.max(RecordingRow.recorded_at)).where(_uploaded).scalar_subquery(),
+    _newest_first(DiagnosisRow.recorded_at).limit(1).scalar_subquery(),
+    _counted(DiagnosisRow.suspect, 1).scalar_subquery(),
+    select(func.count()).where(_recent.c.suspect).scalar_subquery(),
+    select(_later_version.id)
+    .where(_later_version.source_id == PulledRow.source_id, _later_version.name == PulledRow.name)
+    .where(_later_version.version > PulledRow.version, ~_later_version.withdrawn)
+    .exists(),
+)
+_DETAILS = _with_active_model(
+    *(AssetRow.id, AssetRow.model, AssetRow.active_model, AssetRow.silent_hours, AssetRow.replaced_at),
+    *(AssetRow.speed, AssetRow.orders),
+    *(AssetModelRow.trusted, PulledRow.withdrawn, PulledRow.version.label("source_version")),
+    SourceRow.name.label("source"),
+    select(func.count()).where(_uploaded).label("recordings"),
+    select(func.max(_later_model.number))
+    .where(_later_model.asset_id == AssetRow.id, _later_model.number > AssetRow.active_model)
+    .where(_later_model.waiting.is_not(None))
+    .label("waiting_model"),
+    _newest_first(DiagnosisRow.id)
+    .where(DiagnosisRow.suspect.is_not(None) | DiagnosisRow.stopped)
+    .order_by(DiagnosisRow.suspect.desc().nulls_last(), DiagnosisRow.id.desc())
+    .limit(1)
+    .label("latest_id"),
+    select(_recent.c.id)
+    .where(_recent.c.suspect)
+    .order_by(_recent.c.recorded_at.desc(), _recent.c.id.desc())
+    .limit(1)
+    .label("suspect_id"),
+    select(func.count()).select_from(_recent).label("recent"),
+).join(AssetRow.source)
+
+
+def _standings(session: Session, conditions: Sequence[ColumnElement[bool]]) -> list[Standing]:
+    now, found = datetime.now(UTC), []
+    rows = session.connection().execute(_STANDINGS.where(*conditions)).all()
+    for number, name, created_at, hours, uploaded, diagnosed, latest_is_suspect, suspect, behind in rows:
+        last = max(filter(None, (uploaded, diagnosed)), default=None)
+        silent = now - (last or created_at) > timedelta(hours=hours)
+        found.append(Standing(number, name, suspect, bool(latest_is_suspect), last, silent, behind))
+    return found
+
+
+def _as_dicts(result: Result[*tuple[Any, ...]]) -> list[Fields]:
+    """Far quicker to read than rows."""
+    names = list(result.keys())
+    return [dict(zip(names, row, strict=True)) for row in result.all()]
+
+
+def _asset(standing: Standing, row: Fields, tags: list[str], diagnoses: dict[int, Fields]) -> Asset:
+    reason = None
+    if suspect := diagnoses.get(row["suspect_id"]):
+        state = "an unfamiliar state" if suspect["unfamiliar"] else suspect["label"]
+        if standing.attention:
+            share = f"{standing.suspect} of the latest {row['recent']} recordings"
+            reason = f"{share} are not healthy, most recently {state}."
+        elif standing.latest_is_suspect:
+            reason = f"The latest recording shows {state}."
+    return Asset(
+        **row,
+        name=standing.name,
+        tags=tags,
+        behind=standing.behind,
+        latest=diagnoses.get(row["latest_id"]),
+        last_recorded_at=standing.last_recorded_at,
+        silent=standing.silent,
+        attention=standing.attention,
+        reason=reason,
+    )

@@ -1,0 +1,1 @@
+"""The source sites, and the models pulled from them."""
