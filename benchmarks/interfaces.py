@@ -21,9 +21,10 @@ from serving import fill
 import faultferry as ff
 from faultferry.cli.local_sites import local_site
 from faultferry.recordings import simulator
+from faultferry.service.connection import Connection
 from faultferry.service.target_client import TargetClient
-from faultferry.site.settings import Connection
 from faultferry.site.store.site import Site
+from faultferry_target.definition import SITE
 
 INTERFACES = ("library", "faultferry", "site command", "REST", "console")
 SIZES = {"small": 3, "large": 300}  # recordings of each class
@@ -264,7 +265,7 @@ def main():
         time_starts(source, target)
         lab = simulator.simulate(CONDITIONS["lab"])
         client = stack.enter_context(TargetClient.connect(Connection(home=target.home)))
-        fill(client, Site("target", target.home), ff.train(lab), lab, arguments)
+        fill(client, Site(SITE, target.home), ff.train(lab), lab, arguments)
         time_pages(source, target, arguments.assets)
 
 

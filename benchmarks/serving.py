@@ -29,12 +29,13 @@ from faultferry.models.file import ModelFile
 from faultferry.recordings import simulator
 from faultferry.recordings.options import ReadOptions
 from faultferry.recordings.reading import find_files
+from faultferry.service.connection import Connection
 from faultferry.service.invitation import Invitation
 from faultferry.service.target_client import TargetClient
 from faultferry.service.target_schemas import BatchRequest
-from faultferry.site.settings import Connection
 from faultferry.site.store.site import Site
 from faultferry.site.store.tables import RecordingRow
+from faultferry_target.definition import SITE
 from faultferry_target.tables import AssetModelRow, AssetRow, DiagnosisRow
 
 RATE_HELD, DEVICES = 300, 8
@@ -144,7 +145,7 @@ def main():
     )
     with tempfile.TemporaryDirectory() as folder, local_site("target", home := Path(folder, "home")) as local:
         local.wait_until_listening()
-        site, client = Site("target", home), TargetClient.connect(Connection(home=home))
+        site, client = Site(SITE, home), TargetClient.connect(Connection(home=home))
         fill(client, site, model, lab, arguments)
         device, process = Device(home), psutil.Process(local.process.pid)
         print(f"| {arguments.assets} assets | median, ms | p95, ms |\n|---|---|---|")

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from faultferry.models.results import Diagnosis, Report
     from faultferry.recordings.reading import read
     from faultferry.recordings.recording import Recording
+    from faultferry.service.source_client import SourceClient
+    from faultferry.service.target_client import TargetClient
 
 __all__ = [
     "Diagnosis",
@@ -19,6 +21,8 @@ __all__ = [
     "Model",
     "Recording",
     "Report",
+    "SourceClient",
+    "TargetClient",
     "adapt",
     "audit",
     "export",
@@ -35,6 +39,8 @@ _MODULES = {
     "Model": "models.model",
     "Recording": "recordings.recording",
     "Report": "models.results",
+    "SourceClient": "service.source_client",
+    "TargetClient": "service.target_client",
     "adapt": "api",
     "audit": "api",
     "export": "exporting",

@@ -1,20 +1,25 @@
 """The source site, put together."""
 
-from pathlib import Path
-
 from fastapi import FastAPI
 
+from faultferry.service.schemas import MAX_UPLOAD_BYTES
+from faultferry.site.console.app import mount_console
 from faultferry.site.http.access import Permissions
 from faultferry.site.http.app import create_app
 from faultferry.site.store.site import Site
-from faultferry_source.console.app import with_console
-from faultferry_source.datasets import rules as datasets
-from faultferry_source.partners import rules as partners
-from faultferry_source.versions import rules as models
-from faultferry_source.versions import training
+from faultferry_source.datasets import pages as dataset_pages
+from faultferry_source.datasets import routes as dataset_routes
+from faultferry_source.partners import pages as partner_pages
+from faultferry_source.partners import routes as partner_routes
+from faultferry_source.versions import pages as version_pages
+from faultferry_source.versions import routes as version_routes
 from faultferry_source.versions.signing import ensure_signing_key, sign_published_versions
 
-MIGRATIONS = Path(__file__).parent / "migrations"
+ROUTERS = [dataset_routes.router, version_routes.router, partner_routes.router, version_routes.jobs]
+FILE_ROUTES = {"/v1/datasets/[^/]+/recordings": MAX_UPLOAD_BYTES}
+PAGES = [dataset_pages.pages, version_pages.pages, partner_pages.pages]
+MENU = {"datasets": "Datasets", "models": "Models", "partners": "Partners"}
+
 LIST_MODELS = "GET /v1/models(/*(/versions/*)?)?"
 READ = [
     LIST_MODELS,
@@ -37,5 +42,4 @@ PERMISSIONS: Permissions = {
 def build_app(site: Site) -> FastAPI:
     ensure_signing_key(site)
     sign_published_versions(site)
-    routers = [datasets.router, models.router, partners.router, training.router]
-    return with_console(create_app(site, routers, PERMISSIONS, "faultferry_source.versions.task:train_version"))
+    return mount_console(create_app(site, ROUTERS, PERMISSIONS, FILE_ROUTES), "Owner", MENU, PAGES)

@@ -3,7 +3,7 @@
 from sqlalchemy import JSON, MetaData, UniqueConstraint
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
-from faultferry.site.store.tables import NAMING, Columns, RotationColumns, names_a_file_in
+from faultferry.site.store.tables import NAMING, Columns, ModelColumns, RotationColumns
 
 
 class Base(Columns, DeclarativeBase):
@@ -17,14 +17,12 @@ class DatasetRow(RotationColumns, Base):
     name: Mapped[str] = mapped_column(unique=True)
 
 
-class VersionRow(Base):
+class VersionRow(ModelColumns, Base):
     __tablename__ = "model_versions"
     __table_args__ = (UniqueConstraint("name", "version"),)
 
     name: Mapped[str]
     version: Mapped[int]
-    digest: Mapped[str] = names_a_file_in("models")
-    manifest: Mapped[str]
     examination: Mapped[str]
     membership: Mapped[str]
     recordings: Mapped[list[str]] = mapped_column(JSON, deferred=True)  # the digests of those that trained it

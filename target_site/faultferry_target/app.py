@@ -1,25 +1,48 @@
 """The target site, put together."""
 
-from pathlib import Path
-
 from fastapi import FastAPI
 
+from faultferry.models.file import MAX_MODEL_BYTES
+from faultferry.service.schemas import MAX_UPLOAD_BYTES
+from faultferry.service.target_schemas import FAULTY_BASELINE, WITHDRAWN
+from faultferry.site.console.app import mount_console
 from faultferry.site.http.access import Permissions
 from faultferry.site.http.app import create_app
 from faultferry.site.store.site import Site
-from faultferry_target.adaptation import batches
-from faultferry_target.adaptation import rules as adaptation
-from faultferry_target.assets import models as asset_models
-from faultferry_target.assets import pools
-from faultferry_target.assets import recordings as asset_recordings
-from faultferry_target.assets import rules as assets
-from faultferry_target.console.app import with_console
-from faultferry_target.diagnoses import history
-from faultferry_target.diagnoses import rules as diagnosis
-from faultferry_target.sources import pulled
-from faultferry_target.sources import rules as sources
+from faultferry_target.adaptation import pages as adaptation_pages
+from faultferry_target.adaptation import report_pages
+from faultferry_target.adaptation import routes as adaptation_routes
+from faultferry_target.assets import pages as asset_pages
+from faultferry_target.assets import routes as asset_routes
+from faultferry_target.diagnoses import pages as diagnosis_pages
+from faultferry_target.diagnoses import routes as diagnosis_routes
+from faultferry_target.fleet import pages as fleet_pages
+from faultferry_target.fleet import routes as fleet_routes
+from faultferry_target.sources import pages as source_pages
+from faultferry_target.sources import routes as source_routes
 
-MIGRATIONS = Path(__file__).parent / "migrations"
+ROUTERS = [
+    source_routes.router,
+    source_routes.models,
+    fleet_routes.router,
+    asset_routes.router,
+    diagnosis_routes.router,
+    adaptation_routes.router,
+]
+FILE_ROUTES = {
+    "/v1/assets/[^/]+/(recordings|source-recordings|diagnose)": MAX_UPLOAD_BYTES,
+    "/v1/models/import": MAX_MODEL_BYTES + 2**20,
+}
+PAGES = [
+    fleet_pages.pages,
+    diagnosis_pages.pages,
+    asset_pages.pages,
+    adaptation_pages.pages,
+    report_pages.pages,
+    source_pages.pages,
+]
+MENU = {"fleet": "Fleet", "diagnose_form": "Diagnose", "sources": "Sources"}
+
 DIAGNOSE = "POST /v1/assets/*/diagnose(/samples)?"
 READ = [
     "GET /v1/(sources|models|pools|(jobs|batches|assets)(/*)?)",
@@ -42,9 +65,6 @@ PERMISSIONS: Permissions = {
 
 
 def build_app(site: Site) -> FastAPI:
-    parts = [sources, pulled, assets, asset_recordings, asset_models, diagnosis, history, adaptation, batches, pools]
-    app = create_app(
-        site, [part.router for part in parts], PERMISSIONS, "faultferry_target.adaptation.task:adapt_asset"
-    )
+    app = create_app(site, ROUTERS, PERMISSIONS, FILE_ROUTES)
     app.state.slow_imports = ["faultferry.models.model", "polars"]  # what the first diagnosis would wait for
-    return with_console(app)
+    return mount_console(app, "Operator", MENU, PAGES, {"withdrawn": WITHDRAWN, "faulty_baseline": FAULTY_BASELINE})

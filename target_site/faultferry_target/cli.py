@@ -1,18 +1,26 @@
 """The `faultferry-target` command."""
 
-from faultferry.cli.commands import new_app
+from faultferry.cli.commands import add_commands, new_app
 from faultferry.cli.server_commands import add_server_commands
 from faultferry.cli.site_commands import add_shared_commands
 from faultferry.service.target_client import TargetClient
-from faultferry_target.adaptation.commands import add_fleet_commands
-from faultferry_target.assets.commands import add_asset_commands
-from faultferry_target.diagnoses.commands import add_model_commands
-from faultferry_target.sources.commands import add_pull_commands
+from faultferry_target.adaptation import commands as adaptation
+from faultferry_target.assets import commands as assets
+from faultferry_target.assets import model_commands
+from faultferry_target.definition import SITE
+from faultferry_target.diagnoses import commands as diagnoses
+from faultferry_target.fleet import commands as fleet
+from faultferry_target.sources import commands as sources
 
 app = new_app("The operator's site: pull a model, adapt it to each asset, and diagnose.")
-add_server_commands(app, "target", "faultferry_target.app")
-add_pull_commands(app)
-add_asset_commands(app)
-add_fleet_commands(app)
-add_model_commands(app)
+add_server_commands(app, SITE)
+add_commands(
+    app,
+    *sources.COMMANDS,
+    *assets.COMMANDS,
+    *fleet.COMMANDS,
+    *adaptation.COMMANDS,
+    *model_commands.COMMANDS,
+    *diagnoses.COMMANDS,
+)
 add_shared_commands(app, TargetClient)

@@ -7,7 +7,7 @@ from sqlalchemy import JSON, BigInteger, ForeignKey, Index, Integer, MetaData, U
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
 from faultferry.service.target_schemas import SILENT_HOURS
-from faultferry.site.store.tables import NAMING, Columns, RotationColumns, UtcTime, names_a_file_in
+from faultferry.site.store.tables import NAMING, Columns, ModelColumns, RotationColumns, UtcTime
 
 ONLY_COUNTED: dict[str, Any] = dict.fromkeys(("sqlite_where", "postgresql_where"), text("suspect IS NOT NULL"))
 
@@ -26,17 +26,15 @@ class SourceRow(Base):
     certificate: Mapped[str | None]
 
 
-class PulledRow(Base):
+class PulledRow(ModelColumns, Base):
     __tablename__ = "pulled_models"
     __table_args__ = (UniqueConstraint("source_id", "name", "version"),)
 
     source_id: Mapped[int] = mapped_column(ForeignKey("sources.id"))
     name: Mapped[str]
     version: Mapped[int]
-    digest: Mapped[str] = names_a_file_in("models")
     size: Mapped[int]
     withdrawn: Mapped[bool] = mapped_column(default=False)
-    manifest: Mapped[str]
     source: Mapped[SourceRow] = relationship()
 
 
@@ -62,24 +60,22 @@ class AssetRow(RotationColumns, Base):
     tags: Mapped[list[TagRow]] = relationship(cascade="all, delete-orphan")
 
 
-class AssetModelRow(Base):
+class AssetModelRow(ModelColumns, Base):
     __tablename__ = "asset_models"
     __table_args__ = (UniqueConstraint("asset_id", "number"),)
 
     asset_id: Mapped[int] = mapped_column(ForeignKey("assets.id"))
     pulled_id: Mapped[int] = mapped_column(ForeignKey("pulled_models.id"))
     number: Mapped[int]
-    digest: Mapped[str] = names_a_file_in("models")
     trusted: Mapped[bool | None]
     waiting: Mapped[str | None]
     pool: Mapped[str | None]
     to_label: Mapped[list[dict[str, Any]]] = mapped_column(JSON, default=list)
-    manifest: Mapped[str]
     asset: Mapped[AssetRow] = relationship()
     pulled: Mapped[PulledRow] = relationship()
 
 
-class PoolModelRow(Base):
+class PoolModelRow(ModelColumns, Base):
     """Belongs to a tag and to no asset, so it outlives the assets that it was adapted on."""
 
     __tablename__ = "pool_models"
@@ -88,9 +84,7 @@ class PoolModelRow(Base):
     pulled_id: Mapped[int] = mapped_column(ForeignKey("pulled_models.id"))
     tag: Mapped[str]
     number: Mapped[int]
-    digest: Mapped[str] = names_a_file_in("models")
     trusted: Mapped[bool]
-    manifest: Mapped[str]
     pulled: Mapped[PulledRow] = relationship()
 
 

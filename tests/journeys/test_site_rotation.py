@@ -12,7 +12,7 @@ from faultferry.recordings.options import ReadOptions
 from faultferry.recordings.reading import find_files
 from faultferry.recordings.simulator import CHANNELS, RATE
 from faultferry.service.target_schemas import AdaptationRequest
-from faultferry.site.store.recordings import Shelf
+from faultferry.site.store.recordings import RecordingStore
 from faultferry.site.store.tables import RecordingRow
 from faultferry_source.cli import app as source_app
 from faultferry_source.versions import task as training
@@ -90,7 +90,10 @@ def test_an_asset_applies_them_in_adapting_and_pooling_but_not_to_the_sources(ta
         )
         assert known(used) == [(1200, NUT), (900, NUT)]
     with site.sessions() as session:
-        assert known(Shelf(site, session, find_asset(session, asset), "source").load()) == [(50, {}), (None, {})]
+        assert known(RecordingStore(site, session, find_asset(session, asset), "source").load()) == [
+            (50, {}),
+            (None, {}),
+        ]
 
 
 def test_an_asset_applies_them_in_diagnosing_and_in_checking_a_new_model(target, asset, files, adapted, monkeypatch):

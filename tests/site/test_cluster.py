@@ -58,8 +58,8 @@ def test_another_sites_places_are_refused(cluster, places, postgres, tmp_path):
     cases = {
         "a source site's database": ("faultferry_target", places | fresh),
         "belongs to another site (source": ("faultferry_target", places | {"database_url": postgres.new_database()}),
-        "Give the --storage-url": ("support.toy_site", places | {"storage_url": fresh["storage_url"]}),
-        "Give the --secrets": ("support.toy_site", places | {"secrets": fresh["secrets"]}),
+        "Give the --storage-url": ("toy_site", places | {"storage_url": fresh["storage_url"]}),
+        "Give the --secrets": ("toy_site", places | {"secrets": fresh["secrets"]}),
     }
     for number, (error, (module, settings)) in enumerate(cases.items()):
         with Deployment(tmp_path / str(number), module, **settings) as wrong:

@@ -10,14 +10,12 @@ import subprocess
 import sys
 from dataclasses import replace
 from datetime import UTC, datetime
-from functools import cache
 from importlib import import_module
 from xml.etree import ElementTree
 
 import httpx
 import numpy as np
 import pytest
-from fastapi import FastAPI
 
 import faultferry as ff
 from faultferry.evaluation.figures import styles_of
@@ -27,6 +25,7 @@ from faultferry.recordings.reading import find_files
 from faultferry.service.invitation import Invitation
 from faultferry.service.source_schemas import TrainingRequest
 from faultferry.service.target_schemas import BatchRequest
+from faultferry.site.console.app import SHARED_PAGES
 from faultferry.site.console.pages import ADMINISTRATORS, ANY_ROLE
 from faultferry.site.settings import Places
 from faultferry.site.store.site import Site
@@ -34,15 +33,14 @@ from faultferry_source.app import build_app
 from support import READING, adapt, changed, wait_for
 from support.browser import Browser, errors_in
 from support.roles import BOTH, ROLES, WHO_MAY
+from support.states import SITES
 
 ROLES_AT = [*(("source", each) for each in "AORP"), *(("target", each) for each in "AORD")]
 
 
-@cache
 def pages_of(kind):
-    bare = FastAPI()
-    bare.state.file_routes = {}
-    return import_module(f"faultferry_{kind}.console.app").with_console(bare).state.console.pages
+    parts = [*SHARED_PAGES, *import_module(f"faultferry_{kind}.app").PAGES]
+    return {name: page for part in parts for name, page in part.by_name.items()}
 
 
 def token_for(site, letter, name):
@@ -178,7 +176,7 @@ def test_the_cookie_is_guarded_is_no_token_and_opens_only_its_own_console(source
 def test_another_process_takes_up_the_session_and_marks_its_cookies_secure_under_https(source):
     given = dict(itertools.pairwise(source.process.args))
     places = Places(database_url=given.get("--database-url"), storage_url=given.get("--storage-url"))
-    app = build_app(Site("source", source.home, places))
+    app = build_app(Site(SITES["source"], source.home, places))
     app.state.public_url = "https://models.example.com"
     other = httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url=source.url, cookies=Browser(source).cookies)
     assert asyncio.run(other.get("/console/datasets")).status_code == 200
@@ -434,6 +432,6 @@ def test_a_timeline_shades_a_brief_late_fault_and_stays_small_however_it_flicker
 
 
 def test_the_consoles_import_nothing_heavy_until_a_figure_is_asked_for():
-    code = "import sys, faultferry_source.console.app, faultferry_target.console.app; print(*sys.modules)"
+    code = "import sys, faultferry_source.app, faultferry_target.app; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"matplotlib", "sklearn"} & set(loaded)

@@ -15,6 +15,7 @@ from faultferry.site.store import database, tables
 from faultferry.site.store.database import migrate
 from faultferry.site.store.site import Site
 from faultferry.site.store.sweeping import naming_columns
+from support.states import SITES, migrations_of
 
 STORED = sorted((Path(__file__).parents[1] / "stored").iterdir())
 REBUILD = """
@@ -24,17 +25,13 @@ for table in ("assets", "tokens", "diagnoses", "recordings"):
 """
 
 
-def migrations_of(kind):
-    return import_module(f"faultferry_{kind}.app").MIGRATIONS
-
-
 def declared_by(kind):
     return [tables.Base.metadata, import_module(f"faultferry_{kind}.tables").Base.metadata]
 
 
 def populated(kind, stored, home):
     zipfile.ZipFile(stored / f"{kind}.zip").extract(f"{kind}.db", home)
-    return Site(kind, home).engine
+    return Site(SITES[kind], home).engine
 
 
 def tables_in(engine, kind):
@@ -50,7 +47,7 @@ def rows_in(engine, of_tables):
 
 def copied_to(url, engine, kind, home, monkeypatch):
     """The same rows at the same revisions, in PostgreSQL."""
-    copy, upgrade = Site(kind, home, Places(database_url=url)).engine, database.command.upgrade
+    copy, upgrade = Site(SITES[kind], home, Places(database_url=url)).engine, database.command.upgrade
     with engine.connect() as connection, monkeypatch.context() as patch:
         heads = MigrationContext.configure(connection).get_current_heads()
         patch.setattr(database.command, "upgrade", lambda config, _: [upgrade(config, head) for head in heads])
@@ -94,7 +91,7 @@ def test_the_migrations_keep_every_row_of_a_populated_home(request, stored, kind
 @pytest.mark.parametrize("kind", ["source", "target"])
 def test_every_column_that_names_a_stored_file_is_declared(kind, tmp_path):
     zipfile.ZipFile(STORED[-1] / f"{kind}.zip").extractall(tmp_path)
-    migrate((site := Site(kind, tmp_path)).engine, migrations_of(kind))
+    migrate((site := Site(SITES[kind], tmp_path)).engine, migrations_of(kind))
     with site.engine.connect() as connection:
         for storage, declared in naming_columns(site).items():
             files = storage.written_at().keys()
@@ -141,7 +138,7 @@ def test_a_migration_that_breaks_a_reference_is_undone(tmp_path):
 @pytest.mark.parametrize("kind", ["source", "target"])
 def test_the_migrations_build_exactly_the_declared_tables(request, kind, on_postgres, tmp_path):
     places = Places(database_url=request.getfixturevalue("postgres").new_database()) if on_postgres else None
-    site = Site(kind, tmp_path / "100% odd: home", places)
+    site = Site(SITES[kind], tmp_path / "100% odd: home", places)
     for _ in range(2):
         migrate(site.engine, migrations_of(kind))
     with site.engine.connect() as connection:
@@ -149,7 +146,7 @@ def test_the_migrations_build_exactly_the_declared_tables(request, kind, on_post
 
 
 def test_a_later_releases_database_is_refused(tmp_path):
-    site, migrations = Site("source", tmp_path), migrations_of("source")
+    site, migrations = Site(SITES["source"], tmp_path), migrations_of("source")
     migrate(site.engine, migrations)
     with site.engine.begin() as connection:
         connection.exec_driver_sql(
@@ -160,6 +157,6 @@ def test_a_later_releases_database_is_refused(tmp_path):
 
 
 def test_the_sites_never_share_a_home(tmp_path):
-    Site("source", tmp_path).engine.connect().close()
+    Site(SITES["source"], tmp_path).engine.connect().close()
     with pytest.raises(FaultFerryError, match="its own `home`"):
-        Site("target", tmp_path)
+        Site(SITES["target"], tmp_path)

@@ -11,7 +11,7 @@ import faultferry as ff
 from faultferry.recordings.reading import find_files
 from faultferry.service.invitation import Invitation
 from faultferry.site.operations import backup
-from faultferry.site.store.recordings import Shelf
+from faultferry.site.store.recordings import RecordingStore
 from faultferry.site.store.storage import Storage
 from faultferry.site.store.sweeping import HOUR, sweep_all
 from faultferry_source.cli import app
@@ -96,7 +96,10 @@ def test_a_backup_of_a_live_site_is_whole_though_files_come_and_go(toy, tmp_path
         assert restored.headers["Authorization"] == http.headers["Authorization"]
         assert listed(restored, f"/v1/datasets/{name}/recordings") == [kept, *added]
         with (state := copy.state()).sessions() as session:
-            assert [len(each) for each in Shelf(state, session, find_dataset(session, name)).load()] == [200, 300]
+            assert [len(each) for each in RecordingStore(state, session, find_dataset(session, name)).load()] == [
+                200,
+                300,
+            ]
         job_when(restored, submit(restored), "succeeded")
 
 
@@ -126,7 +129,7 @@ def test_samples_that_a_sweep_takes_before_their_upload_has_the_lock_are_put_aga
 
     monkeypatch.setattr(Storage, "put", put_and_lose_once)
     with state.sessions.begin() as session:
-        (shelf := Shelf(state, session, find_dataset(session, name))).store([recording], [])
+        (shelf := RecordingStore(state, session, find_dataset(session, name))).add([recording], [])
         assert np.array_equal(shelf.load()[0].samples, recording.samples)
 
 

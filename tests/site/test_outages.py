@@ -13,9 +13,9 @@ from faultferry.errors import FaultFerryError
 from faultferry.site.operations.starting import starting
 from faultferry.site.settings import Places
 from faultferry.site.store.reserve import RESERVE_FILE, RESERVE_MIB
-from faultferry_source.app import MIGRATIONS
 from support import wait_for
 from support.deployment import Deployment, job_when, listed, ok, submit, times_stored, upload, workers_of
+from support.states import SITES
 
 
 def test_a_full_disk_stores_nothing_and_the_site_recovers(tmp_path):
@@ -135,6 +135,6 @@ def test_an_old_sqlite_is_refused_at_the_start(tmp_path, monkeypatch):
     monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
     with (
         pytest.raises(FaultFerryError, match=r"needs 3\.35 or newer"),
-        starting("source", Places(home=tmp_path), MIGRATIONS),
+        starting(SITES["source"], Places(home=tmp_path)),
     ):
         pass

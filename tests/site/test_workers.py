@@ -11,9 +11,9 @@ from faultferry.site.jobs import leases
 from faultferry.site.store.database import migrate
 from faultferry.site.store.site import Site
 from faultferry.site.store.tables import JobRow, WorkerRow
-from faultferry_source.app import MIGRATIONS
 from support import wait_for
 from support.deployment import Deployment, has_ended, job_when, ok, signal_all, submit, times_stored, workers_of
+from support.states import SITES, migrations_of
 
 
 def test_a_silent_job_is_cancelled_and_a_poison_job_fails_and_neither_blocks_the_queue(tmp_path):
@@ -64,8 +64,8 @@ def test_a_job_outlives_its_site_and_sigterm_leaves_no_child(tmp_path):
 
 
 def test_a_job_is_given_up_for_its_sites_deaths_only_after_very_many(tmp_path):
-    site = Site("source", tmp_path)
-    migrate(site.engine, MIGRATIONS)
+    site = Site(SITES["source"], tmp_path)
+    migrate(site.engine, migrations_of("source"))
     with site.writing() as session:
         session.add(JobRow(key="job", actor="admin", subject="toy", request={}))
     states = []

@@ -11,11 +11,11 @@ import faultferry as ff
 from faultferry.cli.demo import FIELD, LAB
 from faultferry.recordings.options import ReadOptions
 from faultferry.recordings.simulator import RATE
+from faultferry.service.connection import Connection
 from faultferry.service.invitation import Invitation
 from faultferry.service.source_client import SourceClient
 from faultferry.service.target_client import TargetClient
 from faultferry.service.target_schemas import AdaptationRequest
-from faultferry.site.settings import Connection
 from faultferry.site.store.storage import Storage
 
 __all__ = ["FIELD", "LAB"]

@@ -19,12 +19,13 @@ from faultferry.service.invitation import Invitation
 from faultferry.site.settings import Places
 from faultferry.site.store.site import Site
 from support import wait_for
+from support.states import SITES
 
 
 class Deployment:
     """`module` is a site's command, or `toy_site`. `settings` go to every process as FAULTFERRY_* variables."""
 
-    def __init__(self, folder, module="support.toy_site", launcher=(), **settings):
+    def __init__(self, folder, module="toy_site", launcher=(), **settings):
         folder.mkdir(exist_ok=True)
         self.folder, self._module, self._processes, self._clients = folder, module, [], []
         self._launcher = launcher
@@ -44,7 +45,7 @@ class Deployment:
     def start(self, *command, **changes):
         settings = {f"FAULTFERRY_{name.upper()}": str(value) for name, value in (self._settings | changes).items()}
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("FAULTFERRY_")}
-        path = os.pathsep.join(filter(None, [str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH")]))
+        path = os.pathsep.join(filter(None, [str(Path(__file__).with_name("toy")), os.environ.get("PYTHONPATH")]))
         with (self.folder / "log").open("a") as log:
             process = subprocess.Popen(
                 [*self._launcher, sys.executable, "-m", self._module, *map(str, command)],
@@ -74,7 +75,7 @@ class Deployment:
     def state(self, kind="source"):
         """The database and the files, seen from this process."""
         places = Places(**{name: str(value) for name, value in self._settings.items() if name in Places.model_fields})
-        return Site(kind, places.home, places)
+        return Site(SITES[kind], places.home, places)
 
     @property
     def log(self):

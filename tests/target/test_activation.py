@@ -8,13 +8,13 @@ import pytest
 from faultferry.models.model import Model
 from faultferry.recordings.reading import find_files
 from faultferry.site.store.database import migrate
-from faultferry.site.store.recordings import Shelf
+from faultferry.site.store.recordings import RecordingStore
 from faultferry.site.store.site import Site
 from faultferry_target.adaptation.activation import Review
-from faultferry_target.app import MIGRATIONS
 from faultferry_target.cli import app
 from faultferry_target.tables import AssetRow, SourceRow
 from support import READING, adapt, changed, run
+from support.states import SITES, migrations_of
 
 
 def test_only_a_trusted_model_becomes_active_and_any_can_be_chosen(target, asset, folders):
@@ -77,13 +77,13 @@ def test_diagnosing_tells_what_was_left_out(target, asset, folders, tmp_path, ca
 
 @pytest.fixture
 def shelf(tmp_path):
-    site = Site("target", tmp_path)
-    migrate(site.engine, MIGRATIONS)
+    site = Site(SITES["target"], tmp_path)
+    migrate(site.engine, migrations_of("target"))
     with site.sessions() as session:
         source = SourceRow(name="maker", url="", token="", public_key="")
         session.add(asset := AssetRow(name="pump", source=source, model="rig", active_model=1))
         session.commit()
-        yield Shelf(site, session, asset, "diagnosed")
+        yield RecordingStore(site, session, asset, "diagnosed")
 
 
 def keep(shelf, recordings, most=200):

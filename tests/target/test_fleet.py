@@ -18,11 +18,11 @@ from faultferry.service.source_schemas import TrainingRequest
 from faultferry.service.target_schemas import BatchRequest
 from faultferry.site.store.database import migrate
 from faultferry.site.store.site import Site
-from faultferry_target.app import MIGRATIONS
-from faultferry_target.assets.rules import FleetPage, list_assets
 from faultferry_target.cli import app
+from faultferry_target.fleet.routes import FleetPage, list_assets
 from faultferry_target.tables import AssetModelRow, AssetRow, PulledRow, SourceRow
 from support import READING, adapt, changed, run
+from support.states import SITES, migrations_of
 
 NOW = datetime.now(UTC).replace(microsecond=0)
 
@@ -187,14 +187,14 @@ def test_the_listing_marks_and_orders_by_the_time_of_recording(target, create, s
 
 
 def test_the_listing_takes_as_many_queries_for_many_assets_as_for_one(tmp_path):
-    site, queries = Site("target", tmp_path), []
-    migrate(site.engine, MIGRATIONS)
+    site, queries = Site(SITES["target"], tmp_path), []
+    migrate(site.engine, migrations_of("target"))
     source = SourceRow(name="maker", url="", token="", public_key="")
-    pulled = PulledRow(source=source, name="rig", version=1, digest="", size=0, manifest="")
+    pulled = PulledRow(source=source, name="rig", version=1, digest="", size=0, manifest_json="")
     with site.sessions.begin() as session:
         for number in range(20):
             asset = AssetRow(name=f"a{number}", source=source, model="rig", active_model=1)
-            session.add(AssetModelRow(asset=asset, pulled=pulled, number=1, digest="", manifest=""))
+            session.add(AssetModelRow(asset=asset, pulled=pulled, number=1, digest="", manifest_json=""))
     event.listen(site.engine, "before_cursor_execute", lambda *_: queries.append(limit))
     for limit in (1, 20):
         with site.sessions() as session:

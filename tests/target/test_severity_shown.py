@@ -72,7 +72,7 @@ def test_a_reports_warnings_reach_the_command_the_page_and_the_file(target, asse
     )
     with state_of(target).writing() as session:
         own = update(AssetModelRow).filter_by(asset_id=find_asset(session, asset).id)
-        session.execute(own.values(manifest=warned.to_file().manifest_json))
+        session.execute(own.values(manifest_json=warned.to_file().manifest_json))
     pages = (Browser(target).text_of(f"/assets/{asset}/models/1{part}") for part in ("", "/report.html"))
     for shown in (run(app, "report", asset, "--home", target.home).stdout, *pages):
         assert all(text in shown for text in ("Give the speed.", "A thermocouple tells.", FAULTY_BASELINE))

@@ -16,7 +16,7 @@ from faultferry.models.file import ModelFile
 from faultferry.recordings.reading import find_files
 from faultferry.service.invitation import Invitation
 from faultferry.service.target_schemas import AdaptationRequest
-from faultferry.site.http.limiters import AT_ONCE
+from faultferry.site.limiters import AT_ONCE
 from faultferry_target.cli import app
 from support import READING, adapt, run, wait_for
 

@@ -21,6 +21,7 @@ RecordedAt = Annotated[
         help="When it was recorded, as in 2026-03-01T14:30: once, or once for each path. By default, the file says."
     ),
 ]
+AssetModel = Annotated[int | None, Option(help="One of the asset's models. By default, the active one.")]
 CsvOutput = Annotated[Path | None, Option("--output", "-o", help="Also write the diagnoses to this CSV file.")]
 
 

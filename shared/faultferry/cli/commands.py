@@ -17,7 +17,7 @@ from pydantic.fields import FieldInfo
 from faultferry.cli.output import notes_with_flags, show, show_error, with_flags
 from faultferry.errors import FaultFerryError, explain_invalid
 from faultferry.service.client import Client
-from faultferry.site.settings import Connection
+from faultferry.service.connection import Connection
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -90,6 +90,11 @@ def command(app: typer.Typer, **narrowed: type) -> Callable[[Function], Function
         return function
 
     return register
+
+
+def add_commands(app: typer.Typer, *functions: Any) -> None:
+    for function in functions:
+        command(app)(function)
 
 
 def _options_model(kind: Any) -> type[BaseModel] | None:

@@ -19,9 +19,9 @@ from faultferry.options import TrainOptions
 from faultferry.recordings import simulator
 from faultferry.recordings.finding import ARCHIVE, find_files, unpacked
 from faultferry.recordings.options import ReadOptions
+from faultferry.service.connection import ADDRESS_FILE, TOKEN_FILE, Connection, SiteKind
 from faultferry.service.source_client import SourceClient
 from faultferry.service.target_client import TargetClient
-from faultferry.site.settings import ADDRESS_FILE, TOKEN_FILE, Connection, SiteKind
 
 LAB = simulator.Condition(command="sinusoidal", load=300, sensor="nut")
 FIELD = simulator.Condition(command="trapezoidal", load=500, sensor="housing")

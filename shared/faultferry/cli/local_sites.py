@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from faultferry.errors import FaultFerryError
-from faultferry.site.settings import SiteKind
+from faultferry.service.connection import SiteKind
 
 
 class LocalSite:

@@ -1,42 +1,43 @@
 """The commands that run a site, as opposed to calling one."""
 
-from importlib import import_module
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Typer
 
 from faultferry.cli.commands import command
-from faultferry.site.settings import Home, Places, Settings, SiteKind, WorkerSettings
+from faultferry.service.connection import Home
+from faultferry.site.definition import SiteDefinition
+from faultferry.site.settings import Places, Settings, WorkerSettings
 
 BackupFile = Annotated[Path, Argument(help="The backup, a zip file.")]
 
 
-def add_server_commands(app: Typer, kind: SiteKind, module: str) -> None:
-    """`module` puts the site together. It is slow to import, so only these commands do."""
+def add_server_commands(app: Typer, site: SiteDefinition) -> None:
+    """The server's code is slow to import, so each of these commands imports its own."""
+    kind = site.kind
 
-    @command(app)
     def serve(settings: Settings) -> None:
-        """Run the site and its workers."""
         from faultferry.site.operations.server import run_site
 
-        parts = import_module(module)
-        run_site(kind, settings, parts.MIGRATIONS, parts.build_app)
+        run_site(site, settings)
+
+    serve.__doc__ = f"Run the site and its workers. Its usual port is {site.default_port}."
+    command(app)(serve)
 
     @command(app)
     def worker(settings: WorkerSettings) -> None:
         """Run jobs for a site that is on PostgreSQL, from any machine."""
         from faultferry.site.operations.server import run_workers
 
-        parts = import_module(module)
-        run_workers(kind, settings, parts.MIGRATIONS, parts.build_app)
+        run_workers(site, settings)
 
     @command(app)
     def backup(file: BackupFile, places: Places) -> None:
         """Copy an embedded site, running or not, to one file. That holds its recordings and keys, so guard it."""
         from faultferry.site.operations.backup import back_up
 
-        back_up(kind, places, file)
+        back_up(site, places, file)
         print(f"The {kind} site is backed up in {file}")
 
     @command(app)

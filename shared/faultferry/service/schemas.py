@@ -99,7 +99,10 @@ class FileFacts(Excerpt):
     modified_at: Time | None = Field(None, description="When the file was last written. By default, now.")
 
 
-class Upload(BaseModel):
+class ReplyToFiles(BaseModel):
+    notes: Notes = []
+
+
+class Upload(ReplyToFiles):
     added: list[StoredRecording]
     already_stored: int
-    notes: Notes = []

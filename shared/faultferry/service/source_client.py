@@ -11,6 +11,12 @@ from faultferry.service.client import Client
 
 
 class SourceClient(Client):
+    """Calls a source site's REST API. Use it in a `with` block, which closes its connections.
+
+    Each method returns the site's answer as a pydantic model. It raises `OptionError` for an invalid argument, and
+    `SiteError`, with the HTTP `status`, if the site refuses or cannot be reached.
+    """
+
     kind = "source"
 
     def create_dataset(self, name: str) -> source_schemas.Dataset:

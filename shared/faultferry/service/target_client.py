@@ -14,6 +14,12 @@ from faultferry.service.client import Client
 
 
 class TargetClient(Client):
+    """Calls a target site's REST API. Use it in a `with` block, which closes its connections.
+
+    Each method returns the site's answer as a pydantic model. It raises `OptionError` for an invalid argument, and
+    `SiteError`, with the HTTP `status`, if the site refuses or cannot be reached.
+    """
+
     kind = "target"
 
     def add_source(self, name: str, invitation: str, *, new_key: bool = False) -> target_schemas.Source:

@@ -10,7 +10,7 @@ from faultferry.models.results import Diagnosis, Report
 from faultferry.options import AdaptOptions, Options
 from faultferry.recordings.options import RotationOptions
 from faultferry.recordings.times import Time
-from faultferry.service.schemas import FromRow, JobState, Name, Notes, Number, UsualOrders, UsualSpeed
+from faultferry.service.schemas import FromRow, JobState, Name, Number, ReplyToFiles, UsualOrders, UsualSpeed
 
 Withdrawn = Annotated[bool, Field(description="The source no longer offers the version that the model comes from.")]
 Tags = Annotated[list[Name], Field(max_length=50)]
@@ -220,12 +220,11 @@ class Samples(RotationOptions):
     recorded_at: Time | None = Field(None, description="The time of the first sample. By default, now.")
 
 
-class Diagnoses(BaseModel):
+class Diagnoses(ReplyToFiles):
     model: int = Field(description="The number of the asset's model that was used.")
     withdrawn: Withdrawn
     diagnoses: list[Diagnosis]
     ids: list[int] = Field(description="Under which the diagnoses are stored, in order. A trial has none.")
-    notes: Notes = []
 
 
 class StoredDiagnosis(Diagnosis):

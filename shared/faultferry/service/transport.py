@@ -20,14 +20,14 @@ from faultferry.recordings.notes import tell
 from faultferry.recordings.options import ReadOptions
 from faultferry.recordings.reading import RecordingFile
 from faultferry.recordings.rotation_text import orders_as_text
-from faultferry.service import schemas, target_schemas
+from faultferry.service import schemas
 from faultferry.service.addresses import check_confidential
+from faultferry.service.connection import ADDRESS_FILE, CERTIFICATE_FILE, TOKEN_FILE, Connection, SiteKind
 from faultferry.service.deadline import Deadline
 from faultferry.service.proxies import proxy_for
-from faultferry.site.settings import ADDRESS_FILE, CERTIFICATE_FILE, TOKEN_FILE, Connection, SiteKind
 
 Reply = TypeVar("Reply", bound=BaseModel)
-ReplyToFiles = TypeVar("ReplyToFiles", schemas.Upload, target_schemas.Diagnoses)
+ReplyToFiles = TypeVar("ReplyToFiles", bound=schemas.ReplyToFiles)
 
 
 class _FileInTransit:

@@ -34,6 +34,8 @@ def log_as_json(level: str) -> None:
     logging.getLogger("faultferry.site").setLevel(logging.DEBUG)
     logging.getLogger("dbos").handlers = [handler]  # with none, it would add a plain one
     logging.getLogger("dbos").propagate = False
+    # Its notice of a retry has the whole error, which may quote a row or an address. The site logs its own.
+    logging.getLogger("dbos").addFilter(lambda record: "automatically retried" not in record.getMessage())
 
 
 def with_fields(**fields: object) -> dict[str, object]:

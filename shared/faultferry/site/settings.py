@@ -1,28 +1,13 @@
-"""How a site is run, and how a command finds it. Both also read FAULTFERRY_* variables."""
+"""How a site is run. The settings also come from FAULTFERRY_* variables."""
 
 import re
 from pathlib import Path
 from typing import Literal, Self
 
 from pydantic import Field, HttpUrl, SecretStr, field_validator, model_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from faultferry.service.addresses import is_loopback
-
-SiteKind = Literal["source", "target"]
-DEFAULT_PORTS: dict[SiteKind, int] = {"source": 8710, "target": 8720}
-TOKEN_FILE = "admin.token"
-CERTIFICATE_FILE = "site.crt"
-ADDRESS_FILE = "address"
-
-
-class Home(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="FAULTFERRY_", env_ignore_empty=True, hide_input_in_errors=True)
-
-    home: Path | None = Field(None, description="The site's folder. By default, under ~/.faultferry.")
-
-    def home_of(self, kind: SiteKind) -> Path:
-        return (self.home or Path("~/.faultferry", kind)).expanduser().absolute()
+from faultferry.service.connection import Home
 
 
 class Places(Home):
@@ -64,7 +49,7 @@ class WorkerSettings(Places):
 class Settings(WorkerSettings):
     host: str = Field("127.0.0.1", description="The address to listen on.")
     port: int | None = Field(
-        None, ge=0, le=65535, description="By default 8710 for a source and 8720 for a target. 0 takes any free port."
+        None, ge=0, le=65535, description="By default, the site's usual one. 0 takes any free port."
     )
     public_url: HttpUrl | None = Field(None, description="The address to put in invitations.")
     tls_certificate: Path | None = Field(None, description="A PEM file to serve. By default, the site makes its own.")
@@ -92,11 +77,3 @@ class Settings(WorkerSettings):
         if self.public_url and not (self._is_public_https or is_local):
             raise ValueError("`public_url` must start with https, unless it and the site are plain HTTP on loopback")
         return self
-
-
-class Connection(Home):
-    url: HttpUrl | None = Field(None, description="The site's address. By default, the one noted in its home.")
-    token_file: Path | None = Field(None, description="A file with the token. By default, admin.token in the home.")
-    certificate: Path | None = Field(
-        None, description="The one certificate to accept. By default, site.crt beside the token, if it is there."
-    )

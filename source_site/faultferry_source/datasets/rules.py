@@ -1,9 +1,7 @@
 """Datasets of labelled recordings. Samples go in, and no route gives them back."""
 
 from collections.abc import Sequence
-from typing import Annotated
 
-from fastapi import APIRouter, Form
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
@@ -15,87 +13,69 @@ from faultferry.recordings.reading import each_note_once
 from faultferry.recordings.recording import Recording
 from faultferry.recordings.rotation import Speed
 from faultferry.service import schemas, source_schemas
-from faultferry.site.http.dependencies import Audit, Paging, PathNumber, ThisSite, Transaction
-from faultferry.site.http.uploads import LabelledFiles
-from faultferry.site.store.database import insert_new, lock_for_writing, one
-from faultferry.site.store.recordings import Shelf, delete_owner, with_usual
+from faultferry.site.store.database import find_one, insert_new, lock_for_writing
+from faultferry.site.store.paging import Paging
+from faultferry.site.store.recordings import Incoming, RecordingStore, delete_owner, with_usual
 from faultferry.site.store.reserve import use_reserve
+from faultferry.site.store.site import Site
 from faultferry.site.store.tables import RecordingRow
+from faultferry.site.store.unit_of_work import UnitOfWork
 from faultferry_source.tables import DatasetRow
 
 COMPARED = 100  # of the stored recordings, whose usual channels an upload must have
 
-router = APIRouter(prefix="/datasets", tags=["datasets"])
-
 
 def find_dataset(session: Session, name: str) -> DatasetRow:
-    return one(session, select(DatasetRow).filter_by(name=name), f'There is no dataset "{name}". Create it first.')
+    return find_one(session, select(DatasetRow).filter_by(name=name), f'There is no dataset "{name}". Create it first.')
 
 
-@router.post("", status_code=201)
-def create_dataset(session: Transaction, audit: Audit, new: source_schemas.NewDataset) -> source_schemas.Dataset:
-    session.add(dataset := DatasetRow(name=new.name))
-    insert_new(session, f'There is already a dataset "{new.name}". Upload to it, or choose another name.')
-    audit.add("created", f"dataset {new.name}")
-    return _describe(session, dataset)
+def create_dataset(work: UnitOfWork, new: source_schemas.NewDataset) -> source_schemas.Dataset:
+    work.session.add(dataset := DatasetRow(name=new.name))
+    insert_new(work.session, f'There is already a dataset "{new.name}". Upload to it, or choose another name.')
+    work.audit("created", f"dataset {new.name}")
+    return _describe(work.session, dataset)
 
 
-@router.get("")
-def list_datasets(session: Transaction, paging: Paging) -> schemas.Page[source_schemas.Dataset]:
+def list_datasets(session: Session, paging: Paging) -> schemas.Page[source_schemas.Dataset]:
     return paging.page(session, select(DatasetRow).order_by(DatasetRow.name), lambda row: _describe(session, row))
 
 
-@router.get("/{name}")
-def get_dataset(session: Transaction, name: str) -> source_schemas.Dataset:
+def get_dataset(session: Session, name: str) -> source_schemas.Dataset:
     return _describe(session, find_dataset(session, name))
 
 
-@router.delete("/{name}")
-def delete_dataset(site: ThisSite, session: Transaction, audit: Audit, name: str) -> source_schemas.Dataset:
-    """Deletes its recordings too. The models trained on it stay."""
-    use_reserve(session)
-    lock_for_writing(session)
-    described = _describe(session, dataset := find_dataset(session, name))
-    delete_owner(site, session, dataset)
-    audit.add("deleted", f"dataset {name}", f"{sum(described.recordings.values())} recordings")
+def delete_dataset(work: UnitOfWork, name: str) -> source_schemas.Dataset:
+    use_reserve(work.session)
+    lock_for_writing(work.session)
+    described = _describe(work.session, dataset := find_dataset(work.session, name))
+    delete_owner(work.site, work.session, dataset)
+    work.audit("deleted", f"dataset {name}", f"{sum(described.recordings.values())} recordings")
     return described
 
 
-@router.post("/{name}/recordings", status_code=201)
-def upload_recordings(
-    site: ThisSite, session: Transaction, audit: Audit, name: str, form: Annotated[LabelledFiles, Form()]
-) -> schemas.Upload:
-    """Stores all the files or none. The dataset remembers the form's speed and orders."""
-    shelf = Shelf(site, session, find_dataset(session, name))
-    usual_speed = form.speed or shelf.owner.speed
-    uploaded = form.read_labelled(usual_speed)
-    used = with_usual(uploaded, usual_speed, shelf.owner.orders, form.notes)
-    known: Sequence[RecordingRow | Recording] = session.scalars(shelf.query.limit(COMPARED)).all() or used
+def upload_recordings(work: UnitOfWork, name: str, files: Incoming) -> schemas.Upload:
+    store = RecordingStore(work.site, work.session, find_dataset(work.session, name))
+    usual_speed = files.rotation.speed or store.owner.speed
+    uploaded = files.read(usual_speed)
+    used = with_usual(uploaded, usual_speed, store.owner.orders, files.notes)
+    known: Sequence[RecordingRow | Recording] = work.session.scalars(store.query.limit(COMPARED)).all() or used
     of_each = [_signal_channels(each.channels, each.speed or usual_speed) for each in known]
     first = known[of_each.index(signals := usual_channels(of_each))]
     Layout(signals, min(recording.rate for recording in used), MIN_WINDOW, first.units).conform(used)
-    upload = shelf.store(uploaded, form.notes)
-    shelf.remember(form)
-    audit.add("uploaded", f"dataset {name}", f"{len(uploaded)} recordings")
+    upload = store.add(uploaded, files.notes)
+    store.remember_rotation(files.rotation)
+    work.audit("uploaded", f"dataset {name}", f"{len(uploaded)} recordings")
     return upload
 
 
-@router.get("/{name}/recordings")
-def list_recordings(
-    site: ThisSite, session: Transaction, name: str, paging: Paging
-) -> schemas.Page[schemas.StoredRecording]:
-    """Names and sizes only."""
-    shelf = Shelf(site, session, find_dataset(session, name))
-    return paging.page(session, shelf.query, schemas.StoredRecording.model_validate)
+def list_recordings(site: Site, session: Session, name: str, paging: Paging) -> schemas.Page[schemas.StoredRecording]:
+    return RecordingStore(site, session, find_dataset(session, name)).page(paging)
 
 
-@router.delete("/{name}/recordings/{recording_id}")
-def remove_recording(
-    site: ThisSite, session: Transaction, audit: Audit, name: str, recording_id: PathNumber
-) -> schemas.StoredRecording:
-    use_reserve(session)
-    removed = Shelf(site, session, find_dataset(session, name)).remove(recording_id)
-    audit.add("deleted", f"recording {recording_id} of dataset {name}")
+def remove_recording(work: UnitOfWork, name: str, recording_id: int) -> schemas.StoredRecording:
+    use_reserve(work.session)
+    removed = RecordingStore(work.site, work.session, find_dataset(work.session, name)).remove(recording_id)
+    work.audit("deleted", f"recording {recording_id} of dataset {name}")
     return removed
 
 

@@ -4,7 +4,6 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session, undefer
 
 from faultferry.errors import SiteError
-from faultferry.models.manifest import Guarantee, Manifest
 from faultferry.models.results import Examination
 from faultferry.privacy.accounting import recording_epsilon
 from faultferry.privacy.disclosure import fields_of, summary_of, tensors_of
@@ -13,7 +12,7 @@ from faultferry.privacy.results import MembershipAudit, PrivacyTotal
 from faultferry.privacy.spectra import spectra_of
 from faultferry.service.source_schemas import Approval, Disclosure
 from faultferry.site.store.site import Site
-from faultferry.site.store.unit_of_work import AuditLog
+from faultferry.site.store.unit_of_work import UnitOfWork
 from faultferry_source.tables import VersionRow
 
 
@@ -39,14 +38,14 @@ def disclose(site: Site, session: Session, row: VersionRow) -> Disclosure:
     )
 
 
-def approve(disclosure: Disclosure, approval: Approval, audit: AuditLog) -> None:
+def approve(disclosure: Disclosure, approval: Approval, work: UnitOfWork) -> None:
     title = _title(disclosure)
     if approval.digest not in (None, disclosure.digest):
         raise SiteError(409, f"{title} has another digest than the one you approved. Read its disclosure again.")
     if disclosure.refusal:
         if not approval.override:
             raise SiteError(409, disclosure.refusal)
-        audit.add("overrode", f"the membership audit of {title}", f"digest {disclosure.digest}: {approval.override}")
+        work.audit("overrode", f"the membership audit of {title}", f"digest {disclosure.digest}: {approval.override}")
 
 
 def _releases(session: Session, row: VersionRow) -> list[VersionRow]:
@@ -58,8 +57,8 @@ def _releases(session: Session, row: VersionRow) -> list[VersionRow]:
 
 
 def _total(releases: list[VersionRow]) -> PrivacyTotal:
-    unprotected = [_title(row) for row in releases if not _guarantee(row)]
-    given = [*filter(None, map(_guarantee, releases))]
+    unprotected = [_title(row) for row in releases if not row.manifest.privacy]
+    given = [row.manifest.privacy for row in releases if row.manifest.privacy]
     whole = [*map(_recording_epsilon, releases)]
     return PrivacyTotal(
         releases=[*map(_title, releases)],
@@ -71,16 +70,12 @@ def _total(releases: list[VersionRow]) -> PrivacyTotal:
 
 
 def _recording_epsilon(row: VersionRow) -> float | None:
-    guarantee, windows = _guarantee(row), MembershipAudit.model_validate_json(row.membership).longest_recording
+    guarantee, windows = row.manifest.privacy, MembershipAudit.model_validate_json(row.membership).longest_recording
     return recording_epsilon(guarantee, windows) if guarantee and windows else None
 
 
-def _guarantee(row: VersionRow) -> Guarantee | None:
-    return Manifest.model_validate_json(row.manifest).privacy
-
-
 def _epsilon(row: VersionRow) -> float | None:
-    return guarantee.epsilon if (guarantee := _guarantee(row)) else None
+    return row.manifest.privacy.epsilon if row.manifest.privacy else None
 
 
 def _title(version: VersionRow | Disclosure) -> str:

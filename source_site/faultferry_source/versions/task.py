@@ -3,7 +3,6 @@
 from typing import Any
 
 from sqlalchemy import func, select
-from sqlalchemy.orm import Session
 
 from faultferry.api import audit, train
 from faultferry.methods.training_set import TrainingSet
@@ -13,10 +12,10 @@ from faultferry.recordings.notes import collecting_into
 from faultferry.recordings.reading import each_note_once
 from faultferry.service.source_schemas import TrainingRequest
 from faultferry.site.jobs.worker import Store
-from faultferry.site.store.database import still_there
-from faultferry.site.store.recordings import Shelf, load_recording
+from faultferry.site.store.database import check_not_deleted
+from faultferry.site.store.recordings import RecordingStore, load_recording
 from faultferry.site.store.site import Site
-from faultferry.site.store.unit_of_work import AuditLog
+from faultferry.site.store.unit_of_work import UnitOfWork
 from faultferry_source.datasets.rules import find_dataset
 from faultferry_source.tables import VersionRow
 
@@ -25,7 +24,7 @@ def train_version(site: Site, body: dict[str, Any], progress: Progress) -> Store
     request = TrainingRequest.model_validate(body)
     with site.sessions() as session:
         dataset = find_dataset(session, request.dataset)
-        rows = session.scalars(Shelf(site, session, dataset).query).all()
+        rows = session.scalars(RecordingStore(site, session, dataset).query).all()
     recordings = [load_recording(site, row, dataset) for row in rows]
     with collecting_into(notes := each_note_once((row.name, row.notes) for row in rows)):
         TrainingSet.of(recordings, request).check_publishable()  # again, since the dataset may have changed
@@ -33,9 +32,10 @@ def train_version(site: Site, body: dict[str, Any], progress: Progress) -> Store
     model = train(recordings, progress=stretch(progress, 0, 0.7), **options)
     membership = audit(recordings, progress=stretch(progress, 0.7, 1), **options)
 
-    def store(session: Session, log: AuditLog) -> int:
+    def store(work: UnitOfWork) -> int:
+        session = work.session
         assert model.examination
-        still_there(session, dataset)
+        check_not_deleted(session, dataset)
         name = request.model or request.dataset
         version = (session.scalar(select(func.max(VersionRow.version)).filter_by(name=name)) or 0) + 1
         model.manifest = model.manifest.model_copy(update={"name": name, "version": version})
@@ -45,14 +45,14 @@ def train_version(site: Site, body: dict[str, Any], progress: Progress) -> Store
                 name=name,
                 version=version,
                 digest=file.digest,
-                manifest=file.manifest_json,
+                manifest_json=file.manifest_json,
                 examination=model.examination.model_dump_json(),
                 membership=membership.model_dump_json(),
                 notes=notes,
                 recordings=[row.digest for row in rows],
             )
         )
-        log.add("trained", f"{name} version {version}", f"on dataset {dataset.name}, digest {file.digest}")
+        work.audit("trained", f"{name} version {version}", f"on dataset {dataset.name}, digest {file.digest}")
         return version
 
     return store

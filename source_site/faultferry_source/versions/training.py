@@ -1,28 +1,21 @@
 """Starting a training job."""
 
-from fastapi import APIRouter
-
 from faultferry.privacy.units import training_set
 from faultferry.service import schemas, source_schemas
-from faultferry.site.http.dependencies import Audit, ThisSite, Transaction
-from faultferry.site.jobs import queue as jobs
-from faultferry.site.store.recordings import Shelf
+from faultferry.site.jobs import queue
+from faultferry.site.store.recordings import RecordingStore
+from faultferry.site.store.unit_of_work import UnitOfWork
 from faultferry_source.datasets.rules import find_dataset
 
-router = APIRouter(prefix="/jobs", tags=["jobs"])
 
-
-@router.post("", status_code=202)
 def start_training(
-    site: ThisSite,
-    session: Transaction,
-    audit: Audit,
+    work: UnitOfWork,
     request: source_schemas.TrainingRequest,
-    idempotency_key: jobs.IdempotencyKey = None,
+    idempotency_key: str | None = None,
 ) -> schemas.Job:
-    """The job's result is the number of a new, private version of the model."""
-
     def check() -> None:
-        training_set(Shelf(site, session, find_dataset(session, request.dataset)).load(), request).check_publishable()
+        training_set(
+            RecordingStore(work.site, work.session, find_dataset(work.session, request.dataset)).load(), request
+        ).check_publishable()
 
-    return jobs.submit(site, audit, request.model or request.dataset, request, idempotency_key, check)
+    return queue.submit(work, request.model or request.dataset, request, idempotency_key, check)

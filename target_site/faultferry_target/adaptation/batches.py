@@ -4,21 +4,19 @@ import uuid
 from collections.abc import Sequence
 from typing import get_args
 
-from fastapi import APIRouter
-from sqlalchemy import func, select, update
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from faultferry.errors import OptionError, SiteError
 from faultferry.service import schemas, target_schemas
-from faultferry.site.http.dependencies import Audit, Paging, ThisSite, Transaction
-from faultferry.site.jobs import queue as jobs
-from faultferry.site.jobs.worker import UNFINISHED
-from faultferry.site.store.database import lock_for_writing, one
+from faultferry.site.jobs import queue
+from faultferry.site.jobs.queue import UNFINISHED
+from faultferry.site.store.database import find_one, lock_for_writing
+from faultferry.site.store.paging import Paging
 from faultferry.site.store.reserve import use_reserve
 from faultferry.site.store.tables import JobRow
+from faultferry.site.store.unit_of_work import UnitOfWork
 from faultferry_target.tables import AssetRow, BatchRow, SourceRow
-
-router = APIRouter(prefix="/batches", tags=["jobs"])
 
 
 class PoolRequest(target_schemas.JobOptions):
@@ -29,51 +27,44 @@ class PoolRequest(target_schemas.JobOptions):
     model: str
 
 
-@router.post("", status_code=202)
 def start_batch(
-    site: ThisSite,
-    session: Transaction,
-    audit: Audit,
+    work: UnitOfWork,
     request: target_schemas.BatchRequest,
-    idempotency_key: jobs.IdempotencyKey = None,
+    idempotency_key: str | None = None,
 ) -> target_schemas.Batch:
-    """No asset is checked here. One that is missing or has nothing to adapt on fails its own job, and no other."""
-    lock_for_writing(session)
-    if not (batch := jobs.repeated(session, BatchRow, request, idempotency_key)):
+    lock_for_writing(work.session)
+    if not (batch := queue.find_repeated(work.session, BatchRow, request, idempotency_key)):
         body = request.model_dump(mode="json")
         batch = BatchRow(key=str(uuid.uuid4()), idempotency_key=idempotency_key or None, request=body)
-        session.add(batch)
+        work.session.add(batch)
         options = {field: body[field] for field in target_schemas.JobOptions.model_fields}
-        rows = [JobRow(batch=batch.key, subject=name, request=options | own) for name, own in _work(session, request)]
-        jobs.enqueue(site, audit, rows)
-        audit.add("queued", f"batch {batch.key}", f"of {len(rows)} jobs", non_private=request.non_private)
-    return _describe(session, batch)
+        rows = [
+            JobRow(batch=batch.key, subject=name, request=options | own)
+            for name, own in _jobs_of(work.session, request)
+        ]
+        queue.enqueue(work, rows)
+        work.audit("queued", f"batch {batch.key}", f"of {len(rows)} jobs", non_private=request.non_private)
+    return _describe(work.session, batch)
 
 
-@router.get("")
-def list_batches(session: Transaction, paging: Paging) -> schemas.Page[target_schemas.Batch]:
+def list_batches(session: Session, paging: Paging) -> schemas.Page[target_schemas.Batch]:
     return paging.page(session, select(BatchRow).order_by(BatchRow.id), lambda row: _describe(session, row))
 
 
-@router.get("/{batch_id}")
-def get_batch(session: Transaction, batch_id: str) -> target_schemas.Batch:
+def get_batch(session: Session, batch_id: str) -> target_schemas.Batch:
     return _describe(session, _find(session, batch_id))
 
 
-@router.post("/{batch_id}/cancel")
-def cancel_batch(session: Transaction, audit: Audit, batch_id: str) -> target_schemas.Batch:
-    """Cancels the jobs that have not ended. The models that the others made stay."""
-    use_reserve(session)
-    lock_for_writing(session)
-    batch = _find(session, batch_id)
-    session.execute(
-        update(JobRow).where(JobRow.batch == batch.key, JobRow.state.in_(UNFINISHED)).values(state="cancelled")
-    )
-    audit.add("cancelled", f"batch {batch.key}")
-    return _describe(session, batch)
+def cancel_batch(work: UnitOfWork, batch_id: str) -> target_schemas.Batch:
+    use_reserve(work.session)
+    lock_for_writing(work.session)
+    batch = _find(work.session, batch_id)
+    work.audit("cancelled", f"batch {batch.key}")
+    queue.commit_cancellation(work, JobRow.batch == batch.key)
+    return _describe(work.session, batch)
 
 
-def _work(session: Session, request: target_schemas.BatchRequest) -> Sequence[tuple[str, dict[str, str]]]:
+def _jobs_of(session: Session, request: target_schemas.BatchRequest) -> Sequence[tuple[str, dict[str, str]]]:
     """Each job's subject, and what its request has beside the options."""
     if request.assets:
         return [(name, {"asset": name}) for name in dict.fromkeys(request.assets)]
@@ -93,7 +84,7 @@ def _work(session: Session, request: target_schemas.BatchRequest) -> Sequence[tu
 
 def _find(session: Session, batch_id: str) -> BatchRow:
     missing = f'There is no batch "{batch_id}". List the batches to see their ids.'
-    return one(session, select(BatchRow).filter_by(key=batch_id), missing)
+    return find_one(session, select(BatchRow).filter_by(key=batch_id), missing)
 
 
 def _describe(session: Session, batch: BatchRow) -> target_schemas.Batch:

@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Option
 
-from faultferry.cli.commands import PartlyDone, command
+from faultferry.cli.commands import PartlyDone
 from faultferry.cli.output import progress_bar
 from faultferry.cli.site_commands import Wait
 from faultferry.errors import FaultFerryError, RecordingError
@@ -103,11 +103,6 @@ def pools(site: TargetClient) -> list[target_schemas.PoolModel]:
     return site.pools()
 
 
-def add_fleet_commands(app: Typer) -> None:
-    for function in (adapt, adapt_folder, batches, watch_batch, cancel_batch, pools):
-        command(app)(function)
-
-
 def _followed(site: TargetClient, batch_id: str) -> Batch:
     with progress_bar("Adapting") as progress:
         return site.wait_for_batch(batch_id, progress)
@@ -117,3 +112,6 @@ def _unless_failed(batch: Batch) -> Batch:
     if batch.failures or batch.jobs["cancelled"]:
         raise PartlyDone(batch)
     return batch
+
+
+COMMANDS = [adapt, adapt_folder, batches, watch_batch, cancel_batch, pools]

@@ -9,36 +9,23 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from faultferry.errors import RecordingError
-from faultferry.models.manifest import Manifest
 from faultferry.recordings.recording import Samples
 from faultferry.recordings.windows import Windows
-from faultferry.service.target_schemas import JobOptions
 from faultferry.site.store.recordings import load_recording
 from faultferry.site.store.site import Site
-from faultferry.site.store.tables import JobRow, RecordingRow
-from faultferry_target.adaptation.rules import rows_to_learn_from
+from faultferry.site.store.tables import RecordingRow
+from faultferry_target.adaptation.rules import options_of, rows_to_learn_from
 from faultferry_target.assets.loading import load_model
-from faultferry_target.tables import AssetModelRow, AssetRow, PoolModelRow
+from faultferry_target.tables import AssetModelRow, AssetRow
 
 Moment = Literal["before", "after"]
 
 FEWEST_WINDOWS, MOST_WINDOWS = 4, 300
 
 
-def options_of(session: Session, row: AssetModelRow) -> JobOptions:
-    """Those of the job that made the model."""
-    subject, result = row.asset.name, row.number
-    if row.pool:
-        pooled = select(PoolModelRow.number).filter_by(tag=row.pool, digest=row.digest)
-        subject, result = f"pool {row.pool}", session.scalar(pooled.order_by(PoolModelRow.id.desc())) or 0
-    made_by = select(JobRow.request).filter_by(subject=subject, result=result).order_by(JobRow.id.desc())
-    request = session.scalar(made_by.limit(1)) or {}
-    return JobOptions.model_validate({field: request[field] for field in JobOptions.model_fields if field in request})
-
-
 def mapped_recordings(site: Site, session: Session, row: AssetModelRow) -> tuple[int, ...]:
     """The ids of a bounded, even sample. There are none if the model is not adapted, or too little is stored."""
-    manifest = Manifest.model_validate_json(row.manifest)
+    manifest = row.manifest
     if not manifest.report:
         return ()
     rows = rows_to_learn_from(site, session, row.asset, options_of(session, row))

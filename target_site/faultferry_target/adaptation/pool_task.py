@@ -4,7 +4,6 @@ import math
 from typing import Any
 
 from sqlalchemy import func, select
-from sqlalchemy.orm import Session
 
 from faultferry.errors import RecordingError
 from faultferry.methods.target import MAX_WINDOWS
@@ -15,10 +14,17 @@ from faultferry.site.jobs.worker import Store
 from faultferry.site.store.recordings import load_recording
 from faultferry.site.store.site import Site
 from faultferry.site.store.tables import RecordingRow
-from faultferry.site.store.unit_of_work import AuditLog
+from faultferry.site.store.unit_of_work import UnitOfWork
 from faultferry_target.adaptation.batches import PoolRequest
 from faultferry_target.adaptation.rules import rows_to_learn_from
-from faultferry_target.adaptation.steps import adapt_pulled, next_number, offer, reviewed, stored, tell_apart
+from faultferry_target.adaptation.steps import (
+    adapt_pulled,
+    add_asset_model,
+    name_uniquely,
+    next_number,
+    save_model_file,
+    start_review,
+)
 from faultferry_target.assets.pools import copy_of
 from faultferry_target.sources.pulled import find_pulled
 from faultferry_target.tables import AssetRow, PoolModelRow
@@ -31,7 +37,7 @@ def adapt_pool(site: Site, request: PoolRequest, progress: Progress) -> Store:
     unsuited: dict[int, str] = {}
     with site.sessions() as session:
         pulled = find_pulled(session, request.model, request.source, request.version)
-        manifest = Manifest.model_validate_json(pulled.manifest)
+        manifest = pulled.manifest
         in_pool = select(AssetRow).filter_by(source_id=pulled.source_id, model=pulled.name).order_by(AssetRow.name)
         members = session.scalars(in_pool.where(AssetRow.tags.any(tag=request.tag))).all()
         for done, asset in enumerate(members):
@@ -43,7 +49,7 @@ def adapt_pool(site: Site, request: PoolRequest, progress: Progress) -> Store:
             except RecordingError as error:
                 unsuited[asset.id] = f"The pool did not learn from this asset: {str(error).splitlines()[0]}"
                 continue
-            named |= tell_apart(asset, rows, own, f"{asset.name}: ")
+            named |= name_uniquely(asset, rows, own, f"{asset.name}: ")
             recordings += own
     if not recordings:
         raise RecordingError(f'No asset with the tag "{request.tag}" has recordings to adapt on. Upload some first.')
@@ -51,16 +57,17 @@ def adapt_pool(site: Site, request: PoolRequest, progress: Progress) -> Store:
     reviews = {}
     for done, asset in enumerate(members):
         progress(0.7 + 0.3 * done / len(members))
-        reviews[asset.id] = reviewed(site, asset, model, request)
+        reviews[asset.id] = start_review(site, asset, model, request)
 
-    def store(session: Session, audit: AuditLog) -> int:
+    def store(work: UnitOfWork) -> int:
+        session = work.session
         last = session.scalar(select(func.max(PoolModelRow.number)).filter_by(tag=request.tag))
-        pooled = PoolModelRow(tag=request.tag, number=(last or 0) + 1, **stored(site, pulled, model))
+        pooled = PoolModelRow(tag=request.tag, number=(last or 0) + 1, **save_model_file(site, pulled, model))
         session.add(pooled)
         for asset in session.scalars(in_pool.where(AssetRow.tags.any(tag=request.tag))).all():
             if review := reviews.get(asset.id):
                 row = copy_of(pooled, asset.id, next_number(session, asset))
-                offer(audit, row, model, to_label, unsuited.get(asset.id) or review.objection(session))
+                add_asset_model(work, row, model, to_label, unsuited.get(asset.id) or review.objection(session))
         return pooled.number
 
     return store

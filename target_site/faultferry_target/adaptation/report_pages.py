@@ -6,7 +6,7 @@ from fastapi import Response
 from sqlalchemy import select
 
 from faultferry.errors import SiteError
-from faultferry.service.target_schemas import AdaptationRequest, Anchor, AssetModel, BatchRequest, Suggestion
+from faultferry.service.target_schemas import Anchor, AssetModel, Suggestion
 from faultferry.site.console.app import STATIC
 from faultferry.site.console.failures import FieldsError
 from faultferry.site.console.pages import Pages
@@ -16,10 +16,9 @@ from faultferry.site.console.visits import Visit
 from faultferry.site.http.dependencies import PathNumber
 from faultferry.site.http.downloads import saved_as
 from faultferry.site.store.tables import RecordingRow
-from faultferry_target.adaptation.batches import start_batch
-from faultferry_target.adaptation.feature_maps import Moment, feature_map, mapped_recordings, options_of
-from faultferry_target.adaptation.pages import MODEL, manifest_of
-from faultferry_target.adaptation.rules import start_adaptation
+from faultferry_target.adaptation.feature_maps import Moment, feature_map, mapped_recordings
+from faultferry_target.adaptation.pages import MODEL
+from faultferry_target.adaptation.rules import adapt_again
 from faultferry_target.assets.models import find_asset_model, get_asset_model
 from faultferry_target.assets.recordings import label_recording
 
@@ -36,7 +35,7 @@ def report(visit: Visit, name: str, number: PathNumber) -> Response:
     return visit.show(
         "report.html",
         model=model,
-        manifest=manifest_of(visit, name, number),
+        manifest=row.manifest,
         active_number=row.asset.active_model,
         suggested=_still_stored(visit, model),
         maps={moment: visit.url("features", name=name, number=number, moment=moment) for moment in moments},
@@ -62,7 +61,7 @@ def report_file(visit: Visit, name: str, number: PathNumber) -> Response:
         visit.request,
         "report_file.html",
         model=get_asset_model(visit.session, name, number),
-        manifest=manifest_of(visit, name, number),
+        manifest=row.manifest,
         made_at=row.created_at,
         maps={moment: as_data_url(svg) for moment, svg in maps.items() if svg},
         stylesheet=(STATIC / "console.css").read_text(),
@@ -73,21 +72,15 @@ def report_file(visit: Visit, name: str, number: PathNumber) -> Response:
 
 @pages.post(f"{MODEL}/labels", LABEL, "POST /v1/jobs", "POST /v1/batches")
 def label_and_adapt(visit: Visit, name: str, number: PathNumber) -> Response:
-    """Adapts as last time: on the same asset or pool, and with the same options."""
-    site, session, audit = visit.site, visit.session, visit.audit
-    model = get_asset_model(session, name, number)
+    model = get_asset_model(visit.session, name, number)
     labels = [(each, visit.form.get(f"label-{each.recording_id}") or None) for each, _ in _still_stored(visit, model)]
     if not any(label for _, label in labels):
         raise FieldsError({"": "Give the class of at least one recording. Leave those that you are unsure of."})
     for each, label in labels:
-        label_recording(site, session, audit, each.asset, each.recording_id, Anchor.parse(label=label))
-    session.commit()  # or the write lock would be held while every recording is checked
-    options = dict(options_of(session, find_asset_model(session, name, number)))
-    if model.pool:
-        batch = start_batch(site, session, audit, BatchRequest(tag=model.pool, pool=True, **options))
-        return visit.go(visit.url("batch", batch_id=batch.id))
-    job = start_adaptation(site, session, audit, AdaptationRequest(asset=name, **options))
-    return visit.go(visit.url("job", job_id=job.id))
+        label_recording(visit.work, each.asset, each.recording_id, Anchor.parse(label=label))
+    visit.session.commit()  # or the write lock would be held while every recording is checked
+    started = adapt_again(visit.work, find_asset_model(visit.session, name, number))
+    return visit.go(visit.url("batch", batch_id=started.id) if model.pool else visit.url("job", job_id=started.id))
 
 
 def _still_stored(visit: Visit, model: AssetModel) -> list[tuple[Suggestion, RecordingRow]]:

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import NamedTuple, get_args
 
-from fastapi import APIRouter
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from faultferry.errors import OptionError, RecordingError
@@ -12,17 +12,17 @@ from faultferry.models.manifest import Manifest
 from faultferry.options import BaselineName
 from faultferry.recordings.recording import Recording
 from faultferry.service import schemas, target_schemas
-from faultferry.site.http.dependencies import Audit, ThisSite, Transaction
-from faultferry.site.jobs import queue as jobs
-from faultferry.site.store.recordings import Shelf, load_recording
+from faultferry.service.target_schemas import JobOptions
+from faultferry.site.jobs import queue
+from faultferry.site.store.recordings import RecordingStore, load_recording
 from faultferry.site.store.site import Site
-from faultferry.site.store.tables import RecordingRow
+from faultferry.site.store.tables import JobRow, RecordingRow
+from faultferry.site.store.unit_of_work import UnitOfWork
+from faultferry_target.adaptation.batches import start_batch
 from faultferry_target.assets.periods import within
 from faultferry_target.assets.rules import find_asset
 from faultferry_target.sources.pulled import find_pulled
-from faultferry_target.tables import AssetRow, PulledRow
-
-router = APIRouter(prefix="/jobs", tags=["jobs"])
+from faultferry_target.tables import AssetModelRow, AssetRow, PoolModelRow, PulledRow
 
 
 class Inputs(NamedTuple):
@@ -37,8 +37,8 @@ def inputs_of(site: Site, session: Session, request: target_schemas.AdaptationRe
     """What a job works on, checked against the source model."""
     asset = find_asset(session, request.asset)
     pulled = find_pulled(session, asset.model, asset.source.name, request.version)
-    manifest = Manifest.model_validate_json(pulled.manifest)
-    source = _source_recordings(Shelf(site, session, asset, "source"), manifest, request)
+    manifest = pulled.manifest
+    source = _source_recordings(RecordingStore(site, session, asset, "source"), manifest, request)
     if not (rows := rows_to_learn_from(site, session, asset, request)):
         when = " from that period" if start_of(asset, request) or request.until else ""
         raise RecordingError(f'The asset "{asset.name}" has no recordings{when} to adapt on. Upload some first.')
@@ -56,11 +56,11 @@ def rows_to_learn_from(
     site: Site, session: Session, asset: AssetRow, period: target_schemas.Period
 ) -> list[RecordingRow]:
     chosen = within(RecordingRow, start_of(asset, period), period.until)
-    return list(session.scalars(Shelf(site, session, asset).query.where(*chosen)))
+    return list(session.scalars(RecordingStore(site, session, asset).query.where(*chosen)))
 
 
 def _source_recordings(
-    shelf: Shelf, manifest: Manifest, request: target_schemas.AdaptationRequest
+    store: RecordingStore, manifest: Manifest, request: target_schemas.AdaptationRequest
 ) -> list[Recording] | None:
     method = request.method or manifest.method
     if method not in get_args(BaselineName):
@@ -70,7 +70,7 @@ def _source_recordings(
                 f"{', '.join(get_args(BaselineName))}."
             )
         return None
-    if not (request.non_private and (source := shelf.load())):
+    if not (request.non_private and (source := store.load())):
         raise OptionError(
             f"The {method} method is non-private: it trains on the source's own recordings. Upload them as the "
             "asset's source recordings and acknowledge that with `non_private`, or use a private method."
@@ -79,16 +79,30 @@ def _source_recordings(
     return source
 
 
-@router.post("", status_code=202)
 def start_adaptation(
-    site: ThisSite,
-    session: Transaction,
-    audit: Audit,
+    work: UnitOfWork,
     request: target_schemas.AdaptationRequest,
-    idempotency_key: jobs.IdempotencyKey = None,
+    idempotency_key: str | None = None,
 ) -> schemas.Job:
-    """The job's result is the number of the asset's new model.
+    return queue.submit(
+        work, request.asset, request, idempotency_key, lambda: inputs_of(work.site, work.session, request)
+    )
 
-    That becomes active if it is trusted, and would call no earlier fault or unfamiliar recording healthy.
-    """
-    return jobs.submit(site, audit, request.asset, request, idempotency_key, lambda: inputs_of(site, session, request))
+
+def options_of(session: Session, row: AssetModelRow) -> JobOptions:
+    """Those of the job that made the model."""
+    subject, result = row.asset.name, row.number
+    if row.pool:
+        pooled = select(PoolModelRow.number).filter_by(tag=row.pool, digest=row.digest)
+        subject, result = f"pool {row.pool}", session.scalar(pooled.order_by(PoolModelRow.id.desc())) or 0
+    made_by = select(JobRow.request).filter_by(subject=subject, result=result).order_by(JobRow.id.desc())
+    request = session.scalar(made_by.limit(1)) or {}
+    return JobOptions.model_validate({field: request[field] for field in JobOptions.model_fields if field in request})
+
+
+def adapt_again(work: UnitOfWork, row: AssetModelRow) -> schemas.Job | target_schemas.Batch:
+    """As this model was adapted: on the same asset or pool, and with the same options."""
+    options = dict(options_of(work.session, row))
+    if row.pool:
+        return start_batch(work, target_schemas.BatchRequest(tag=row.pool, pool=True, **options))
+    return start_adaptation(work, target_schemas.AdaptationRequest(asset=row.asset.name, **options))

@@ -15,7 +15,7 @@ from faultferry.recordings.recording import Recording
 from faultferry.service.target_schemas import JobOptions
 from faultferry.site.store.site import Site
 from faultferry.site.store.tables import RecordingRow
-from faultferry.site.store.unit_of_work import AuditLog
+from faultferry.site.store.unit_of_work import UnitOfWork
 from faultferry_target.adaptation.activation import Review
 from faultferry_target.adaptation.rules import start_of
 from faultferry_target.assets.loading import load_model
@@ -25,7 +25,7 @@ from faultferry_target.tables import AssetModelRow, AssetRow, PulledRow
 Suggestions = list[dict[str, Any]]
 
 
-def tell_apart(
+def name_uniquely(
     asset: AssetRow, rows: Sequence[RecordingRow], recordings: Sequence[Recording], prefix: str = ""
 ) -> dict[str, dict[str, Any]]:
     """Give each recording a name of its own, since a report knows them by name. Says which stored one each is."""
@@ -51,7 +51,7 @@ def adapt_pulled(
     return model, [named[name] for name in model.report.to_label]
 
 
-def reviewed(site: Site, asset: AssetRow, model: Model, request: JobOptions) -> Review:
+def start_review(site: Site, asset: AssetRow, model: Model, request: JobOptions) -> Review:
     """Run once now, so that only what is diagnosed from now on is left to do under the write lock."""
     review = Review(site, asset, model, start_of(asset, request))
     with site.sessions() as session:
@@ -59,25 +59,27 @@ def reviewed(site: Site, asset: AssetRow, model: Model, request: JobOptions) -> 
     return review
 
 
-def stored(site: Site, pulled: PulledRow, model: Model) -> dict[str, object]:
+def save_model_file(site: Site, pulled: PulledRow, model: Model) -> dict[str, object]:
     """Store the file, and give the columns that tell of it."""
     site.store_model(file := model.to_file())
     trusted = bool(model.report and model.report.trusted)
-    return {"pulled_id": pulled.id, "digest": file.digest, "trusted": trusted, "manifest": file.manifest_json}
+    return {"pulled_id": pulled.id, "digest": file.digest, "trusted": trusted, "manifest_json": file.manifest_json}
 
 
 def next_number(session: Session, asset: AssetRow) -> int:
     return session.scalars(select(func.max(AssetModelRow.number)).filter_by(asset_id=asset.id)).one() + 1
 
 
-def offer(audit: AuditLog, row: AssetModelRow, model: Model, to_label: Suggestions, objection: str | None) -> None:
+def add_asset_model(
+    work: UnitOfWork, row: AssetModelRow, model: Model, to_label: Suggestions, objection: str | None
+) -> None:
     """Add the model to its asset's, and activate it unless it has to wait."""
-    withdrawn = audit.session.get_one(PulledRow, row.pulled_id).withdrawn
+    withdrawn = work.session.get_one(PulledRow, row.pulled_id).withdrawn
     row.to_label, row.waiting = to_label, "Its source version is withdrawn." if withdrawn else objection
-    audit.session.add(row)
-    audit.session.flush()
+    work.session.add(row)
+    work.session.flush()
     how = f"by {model.manifest.method}" + (f" on pool {row.pool}" if row.pool else "")
     subject = f"model {row.number} of asset {row.asset.name}"
-    audit.add("adapted", subject, f"{how}, digest {row.digest}", non_private=model.manifest.non_private)
+    work.audit("adapted", subject, f"{how}, digest {row.digest}", non_private=model.manifest.non_private)
     if not row.waiting:
-        activate(row, audit)
+        activate(work, row)

@@ -2,18 +2,23 @@
 
 from typing import Any
 
-from sqlalchemy.orm import Session
-
 from faultferry.progress import Progress
 from faultferry.service.target_schemas import AdaptationRequest
 from faultferry.site.jobs.worker import Store
-from faultferry.site.store.database import still_there
+from faultferry.site.store.database import check_not_deleted
 from faultferry.site.store.site import Site
-from faultferry.site.store.unit_of_work import AuditLog
+from faultferry.site.store.unit_of_work import UnitOfWork
 from faultferry_target.adaptation.batches import PoolRequest
 from faultferry_target.adaptation.pool_task import adapt_pool
 from faultferry_target.adaptation.rules import inputs_of
-from faultferry_target.adaptation.steps import adapt_pulled, next_number, offer, reviewed, stored, tell_apart
+from faultferry_target.adaptation.steps import (
+    adapt_pulled,
+    add_asset_model,
+    name_uniquely,
+    next_number,
+    save_model_file,
+    start_review,
+)
 from faultferry_target.tables import AssetModelRow
 
 
@@ -23,14 +28,17 @@ def adapt_asset(site: Site, body: dict[str, Any], progress: Progress) -> Store:
     request = AdaptationRequest.model_validate(body)
     with site.sessions() as session:
         asset, pulled, rows, recordings, source = inputs_of(site, session, request)
-    named = tell_apart(asset, rows, recordings)
+    named = name_uniquely(asset, rows, recordings)
     model, to_label = adapt_pulled(site, pulled, recordings, named, request, progress, source)
-    review = reviewed(site, asset, model, request)
+    review = start_review(site, asset, model, request)
 
-    def store(session: Session, audit: AuditLog) -> int:
-        still_there(session, asset)
-        row = AssetModelRow(asset_id=asset.id, number=next_number(session, asset), **stored(site, pulled, model))
-        offer(audit, row, model, to_label, review.objection(session))
+    def store(work: UnitOfWork) -> int:
+        session = work.session
+        check_not_deleted(session, asset)
+        row = AssetModelRow(
+            asset_id=asset.id, number=next_number(session, asset), **save_model_file(site, pulled, model)
+        )
+        add_asset_model(work, row, model, to_label, review.objection(session))
         return row.number
 
     return store

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Option
 
 from faultferry.cli.arguments import (
     Anchors,
@@ -13,7 +13,6 @@ from faultferry.cli.arguments import (
     files_under,
     labelled_files,
 )
-from faultferry.cli.commands import command
 from faultferry.cli.output import progress_bar
 from faultferry.errors import OptionError, SiteError
 from faultferry.recordings.options import ReadOptions, RotationOptions
@@ -70,11 +69,6 @@ def delete_asset(site: TargetClient, name: str) -> target_schemas.Asset:
     return site.delete_asset(name)
 
 
-def assets(site: TargetClient, wanted: target_schemas.FleetFilter) -> list[target_schemas.Asset]:
-    """List the fleet: each asset's active model, verdict and latest diagnosis, and whatever is amiss."""
-    return site.assets(**dict(wanted))
-
-
 def upload(
     site: TargetClient,
     reading: ReadOptions,
@@ -123,22 +117,10 @@ def remove_recording(
     return site.remove_recording(asset, recording_id, of_source=of_source)
 
 
-def add_asset_commands(app: Typer) -> None:
-    for function in (
-        create_asset,
-        change_asset,
-        delete_asset,
-        assets,
-        upload,
-        upload_source,
-        recordings,
-        label,
-        remove_recording,
-    ):
-        command(app)(function)
-
-
 def only_model(site: TargetClient) -> str:
     if len(names := sorted({pulled.name for pulled in site.models()})) != 1:
         raise SiteError(422, f"Say with --model which model a new asset uses. Pulled: {', '.join(names) or 'none'}.")
     return names[0]
+
+
+COMMANDS = [create_asset, change_asset, delete_asset, upload, upload_source, recordings, label, remove_recording]

@@ -5,6 +5,7 @@ from threading import Lock
 from cachetools import LRUCache, cached
 
 import faultferry as ff
+from faultferry.models.results import Diagnosis
 from faultferry.site.store.site import Site
 
 MAX_BYTES_HELD = 2**29
@@ -20,3 +21,7 @@ def _bytes_in(model: "ff.Model") -> int:
 @cached(LRUCache(MAX_BYTES_HELD, _bytes_in), lock=Lock())
 def load_model(site: Site, digest: str) -> "ff.Model":
     return ff.Model.from_file(site.model_file(digest), f"The stored model {digest}")
+
+
+def is_plainly_healthy(diagnosis: Diagnosis, model: "ff.Model") -> bool:
+    return diagnosis.label == model.manifest.healthy and not diagnosis.unfamiliar

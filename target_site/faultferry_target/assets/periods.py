@@ -15,7 +15,7 @@ CLOCK_SKEW = timedelta(minutes=5)
 CLOCK_NEVER_SET = datetime(2001, 1, 1, tzinfo=UTC)  # such clocks start in 1970, 1980 or 2000
 
 
-def settle_times(recordings: Sequence[Recording], notes: list[str]) -> list[datetime | None]:
+def assign_recording_times(recordings: Sequence[Recording], notes: list[str]) -> list[datetime | None]:
     """Give the times that the recordings state. Those with none that can be believed are taken as recorded now.
 
     One dated ahead would stay the latest and hide later faults. One from a clock that was never set would never count.
@@ -35,7 +35,7 @@ def settle_times(recordings: Sequence[Recording], notes: list[str]) -> list[date
     return believed
 
 
-def settled_replacement(replaced_at: datetime | None) -> datetime | None:
+def checked_replacement(replaced_at: datetime | None) -> datetime | None:
     """No later than now, since every fault that is recorded before it is ignored."""
     now = datetime.now(UTC)
     if replaced_at and replaced_at > now + CLOCK_SKEW:

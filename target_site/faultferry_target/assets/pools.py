@@ -1,15 +1,11 @@
 """Pools: the assets that share a tag, and the models that were adapted on all of them together."""
 
-from fastapi import APIRouter
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from faultferry.models.manifest import Manifest
 from faultferry.service import schemas, target_schemas
-from faultferry.site.http.dependencies import Paging, Transaction
+from faultferry.site.store.paging import Paging
 from faultferry_target.tables import AssetModelRow, PoolModelRow, PulledRow
-
-router = APIRouter(prefix="/pools", tags=["assets"])
 
 
 def starting_model(session: Session, pulled: PulledRow, tags: list[str]) -> PoolModelRow | None:
@@ -21,12 +17,11 @@ def starting_model(session: Session, pulled: PulledRow, tags: list[str]) -> Pool
 
 def copy_of(pooled: PoolModelRow, asset_id: int, number: int) -> AssetModelRow:
     """The pool's model as one of an asset's. They share one file."""
-    shared = {field: getattr(pooled, field) for field in ("pulled_id", "digest", "trusted", "manifest")}
+    shared = {field: getattr(pooled, field) for field in ("pulled_id", "digest", "trusted", "manifest_json")}
     return AssetModelRow(asset_id=asset_id, number=number, pool=pooled.tag, **shared)
 
 
-@router.get("")
-def list_pool_models(session: Transaction, paging: Paging) -> schemas.Page[target_schemas.PoolModel]:
+def list_pool_models(session: Session, paging: Paging) -> schemas.Page[target_schemas.PoolModel]:
     return paging.page(session, select(PoolModelRow).order_by(PoolModelRow.tag, PoolModelRow.number), _describe)
 
 
@@ -39,5 +34,5 @@ def _describe(row: PoolModelRow) -> target_schemas.PoolModel:
         source_version=row.pulled.version,
         digest=row.digest,
         withdrawn=row.pulled.withdrawn,
-        report=Manifest.model_validate_json(row.manifest).report,
+        report=row.manifest.report,
     )

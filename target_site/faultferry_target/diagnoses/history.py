@@ -1,9 +1,7 @@
 """An asset's stored diagnoses, in the order in which they were recorded."""
 
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
-from fastapi import APIRouter, Query, Response
-from fastapi import Path as InPath
 from pydantic import Field
 from sqlalchemy import Row, Select, func, select
 from sqlalchemy.orm import Session
@@ -13,18 +11,13 @@ from faultferry.errors import SiteError
 from faultferry.recordings.recording import Recording
 from faultferry.service import schemas, target_schemas
 from faultferry.service.diagnoses_csv import stored_rows
-from faultferry.site.http.dependencies import Paging, Transaction
-from faultferry.site.http.downloads import saved_as
+from faultferry.site.store.paging import Paging
 from faultferry.site.store.recordings import load_recording
 from faultferry.site.store.site import Site
 from faultferry.site.store.tables import RecordingRow
 from faultferry_target.assets.periods import within
 from faultferry_target.assets.rules import find_asset
 from faultferry_target.tables import DiagnosisRow
-
-router = APIRouter(prefix="/assets/{name}/diagnoses", tags=["assets"])
-
-DiagnosisId = Annotated[int, InPath(ge=1, lt=2**63)]
 
 
 class DiagnosesPage(target_schemas.Period, Paging):
@@ -34,17 +27,7 @@ class DiagnosesPage(target_schemas.Period, Paging):
     )
 
 
-@router.get(
-    "", response_model=schemas.Page[target_schemas.StoredDiagnosis], responses={200: {"content": {"text/csv": {}}}}
-)
-def list_diagnoses(
-    session: Transaction, name: str, paging: Annotated[DiagnosesPage, Query()]
-) -> schemas.Page[target_schemas.StoredDiagnosis] | Response:
-    return (diagnoses_of if paging.format == "json" else as_csv)(session, name, paging)
-
-
-@router.get("/{diagnosis_id}")
-def get_diagnosis(session: Transaction, name: str, diagnosis_id: DiagnosisId) -> target_schemas.StoredDiagnosis:
+def get_diagnosis(session: Session, name: str, diagnosis_id: int) -> target_schemas.StoredDiagnosis:
     query = _chosen(session, name, DiagnosesPage()).where(DiagnosisRow.id == diagnosis_id)
     if not (row := session.execute(query).first()):
         raise SiteError(404, f'The asset "{name}" has no diagnosis {diagnosis_id}. List them to see their ids.')
@@ -59,10 +42,9 @@ def diagnoses_of(
     return paging.page_from([_describe(row) for row in session.execute(query)])
 
 
-def as_csv(session: Session, name: str, wanted: DiagnosesPage) -> Response:
+def as_csv(session: Session, name: str, wanted: DiagnosesPage) -> bytes:
     rows = session.execute(_chosen(session, name, wanted, timelines=False).execution_options(yield_per=1000))
-    content = files.as_csv(stored_rows(map(_describe, rows)))
-    return Response(content, media_type="text/csv", headers=saved_as(f"{name}-diagnoses.csv"))
+    return files.as_csv(stored_rows(map(_describe, rows)))
 
 
 def samples_of(site: Site, session: Session, diagnosis: target_schemas.StoredDiagnosis) -> Recording | None:

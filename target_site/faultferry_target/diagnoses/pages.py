@@ -12,14 +12,14 @@ from faultferry.site.console.failures import FieldsError
 from faultferry.site.console.pages import Pages
 from faultferry.site.console.pictures import Width, picture
 from faultferry.site.console.rendering import counted
-from faultferry.site.console.uploads import dropped
+from faultferry.site.console.uploads import uploaded_files
 from faultferry.site.console.visits import Visit
-from faultferry_target.adaptation.pages import manifest_of
-from faultferry_target.assets.rules import get_asset
+from faultferry.site.http.downloads import saved_as
+from faultferry_target.assets.models import find_asset_model
 from faultferry_target.diagnoses import history
-from faultferry_target.diagnoses.history import DiagnosisId
-from faultferry_target.diagnoses.rules import FilesToDiagnose
-from faultferry_target.diagnoses.rules import diagnose as diagnose_files
+from faultferry_target.diagnoses.forms import DiagnosisId, FilesToDiagnose
+from faultferry_target.diagnoses.rules import diagnose_files
+from faultferry_target.fleet.rules import get_asset
 
 DIAGNOSE = "POST /v1/assets/{name}/diagnose"
 LIST = "GET /v1/assets/{name}/diagnoses"
@@ -38,8 +38,8 @@ def diagnose_form(visit: Visit) -> Response:
 def diagnose(visit: Visit) -> Response:
     if not (name := str(visit.form.get("asset", "")).strip()):
         raise FieldsError({"asset": "Give the name of the asset that the recordings are from."})
-    with dropped(visit, FilesToDiagnose) as form:
-        found = diagnose_files(visit.site, visit.session, name, form)
+    with uploaded_files(visit, FilesToDiagnose) as form:
+        found = diagnose_files(visit.site, visit.session, name, form, form.model)
     if not visit.may("asset"):
         return visit.show("diagnose.html", asset=name, found=found)
     states = Counter(each.state for each in found.diagnoses).most_common()
@@ -57,7 +57,8 @@ def asset(visit: Visit, name: str) -> Response:
 
 @pages.get("/assets/{name}/diagnoses.csv", LIST)
 def diagnoses_csv(visit: Visit, name: str) -> Response:
-    return history.as_csv(visit.session, name, history.DiagnosesPage())
+    content = history.as_csv(visit.session, name, history.DiagnosesPage())
+    return Response(content, media_type="text/csv", headers=saved_as(f"{name}-diagnoses.csv"))
 
 
 @pages.get("/assets/{name}/diagnoses.svg", LIST)
@@ -66,7 +67,9 @@ def history_picture(visit: Visit, name: str, width: Width) -> Response:
 
     if not (found := _newest(visit, name, CHARTED).items):
         raise SiteError(404, f'The asset "{name}" has no diagnoses to draw. Diagnose some recordings first.')
-    classes = dict.fromkeys([*manifest_of(visit, name).classes, *(each.label for each in found)])
+    classes = dict.fromkeys(
+        [*find_asset_model(visit.session, name, None).manifest.classes, *(each.label for each in found)]
+    )
     return picture(diagnoses_over_time([(each.recorded_at, each) for each in found], list(classes), width))
 
 
@@ -81,7 +84,7 @@ def diagnosis_picture(visit: Visit, name: str, diagnosis_id: DiagnosisId, width:
     from faultferry.evaluation.signal_figures import signal_with_timeline
 
     found = history.get_diagnosis(visit.session, name, diagnosis_id)
-    manifest = manifest_of(visit, name, found.model)
+    manifest = find_asset_model(visit.session, name, found.model).manifest
     signal = history.samples_of(visit.site, visit.session, found) if visit.may("recording_picture") else None
     return picture(signal_with_timeline(signal, found, manifest.classes, manifest.healthy, width))
 

@@ -2,12 +2,9 @@
 
 from contextlib import nullcontext
 from threading import Lock
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
-from fastapi import APIRouter, Form
-from fastapi.concurrency import run_in_threadpool
-from pydantic import Field
 from sqlalchemy import Integer, Row, bindparam, func, select
 from sqlalchemy.orm import Session
 
@@ -16,23 +13,19 @@ from faultferry.models.results import Diagnosis
 from faultferry.recordings.origin import Origin
 from faultferry.recordings.overloads import Overloads, hold_overloads
 from faultferry.recordings.recording import Recording
-from faultferry.service import schemas, target_schemas
-from faultferry.site.http.dependencies import ThisSite, Transaction
-from faultferry.site.http.uploads import FilesForm
-from faultferry.site.jobs.queue import IdempotencyKey
-from faultferry.site.store.recordings import with_usual
+from faultferry.service import target_schemas
+from faultferry.site.store.recordings import Incoming, with_usual
 from faultferry.site.store.site import Site
-from faultferry_target.adaptation.activation import is_plainly_healthy
-from faultferry_target.assets.loading import load_model
+from faultferry_target.assets.loading import is_plainly_healthy, load_model
 from faultferry_target.assets.models import no_such_model
-from faultferry_target.assets.periods import settle_times
+from faultferry_target.assets.periods import assign_recording_times
 from faultferry_target.assets.rules import find_asset
 from faultferry_target.diagnoses.storing import Finding, store_diagnoses
 from faultferry_target.tables import AssetModelRow, AssetRow, DiagnosisRow, PulledRow
 
 SHORT = 2**17  # samples, which take milliseconds
 # Each torch call lets go of the GIL. Short diagnoses that run side by side spend half of their time passing it round.
-_IN_TURN = Lock()
+_ONE_AT_A_TIME = Lock()
 
 # Built once, and with no objects to load, since a busy site runs them hundreds of times a second.
 _MODEL = (
@@ -44,41 +37,26 @@ _MODEL = (
     .where(AssetModelRow.number == func.coalesce(bindparam("number", type_=Integer), AssetRow.active_model))
 )
 
-router = APIRouter(prefix="/assets/{name}/diagnose", tags=["assets"])
 
-
-class FilesToDiagnose(FilesForm):
-    model: schemas.Number | None = Field(None, description="One of the asset's models. By default, the active one.")
-
-
-@router.post("")
-def diagnose(
-    site: ThisSite,
-    session: Transaction,
+def diagnose_files(
+    site: Site,
+    session: Session,
     name: str,
-    form: Annotated[FilesToDiagnose, Form()],
-    idempotency_key: IdempotencyKey = None,
+    files: Incoming,
+    model: int | None = None,
+    idempotency_key: str | None = None,
 ) -> target_schemas.Diagnoses:
-    """One diagnosis for each recording, in order. The active model's are stored, and a trial of another is not.
-
-    The same samples with the same time, or with none, are the same diagnosis, and keep their id.
-    """
-    chosen = _choose_model(session, name, form.model)
-    return _diagnose(site, session, chosen, form.read(usual_speed=chosen.speed), form.notes, idempotency_key)
+    """With the asset's model of that number. Only the active one's diagnoses are stored."""
+    chosen = _choose_model(session, name, model)
+    return _diagnose(site, session, chosen, files.read(chosen.speed), files.notes, idempotency_key)
 
 
-@router.post("/samples")
-async def diagnose_samples(
-    site: ThisSite, name: str, body: target_schemas.Samples, idempotency_key: IdempotencyKey = None
+def diagnose_samples(
+    site: Site, name: str, body: target_schemas.Samples, idempotency_key: str | None = None
 ) -> target_schemas.Diagnoses:
-    """The same for one recording that is sent as numbers, which is quicker than a file."""
-
-    def in_one_go() -> target_schemas.Diagnoses:  # a plain route with a `Transaction` changes threads four times
-        with site.sessions() as session:
-            chosen = _choose_model(session, name, None)
-            return _diagnose(site, session, chosen, [_recording_of(body)], [], idempotency_key)
-
-    return await run_in_threadpool(in_one_go)
+    with site.sessions() as session:
+        chosen = _choose_model(session, name, None)
+        return _diagnose(site, session, chosen, [_recording_of(body)], [], idempotency_key)
 
 
 def _recording_of(body: target_schemas.Samples) -> Recording:
@@ -111,12 +89,14 @@ def _diagnose(
     model, number = load_model(site, chosen.digest), chosen.number
     recordings = model.manifest.layout.without_scraps(recordings)
     used = with_usual(recordings, chosen.speed, chosen.orders, notes)
-    with _IN_TURN if sum(recording.samples.size for recording in recordings) <= SHORT else nullcontext():
+    with _ONE_AT_A_TIME if sum(recording.samples.size for recording in recordings) <= SHORT else nullcontext():
         diagnoses, ids = model.predict(used), list[int]()
     if diagnoses and chosen.number == chosen.active_model:
         findings = [
             Finding(recording, recording.digest, time, diagnosis, is_plainly_healthy(diagnosis, model))
-            for recording, time, diagnosis in zip(recordings, settle_times(recordings, notes), diagnoses, strict=True)
+            for recording, time, diagnosis in zip(
+                recordings, assign_recording_times(recordings, notes), diagnoses, strict=True
+            )
         ]
         ids, is_retry = store_diagnoses(site, session, chosen.asset_id, number, findings, idempotency_key)
         if is_retry:  # another model may be active by now

@@ -15,7 +15,7 @@ from faultferry.recordings.recording import Recording
 from faultferry.recordings.signals import never_changes
 from faultferry.site.jobs.queue import KEY_IS_USED
 from faultferry.site.metrics import count_diagnoses
-from faultferry.site.store.recordings import Shelf
+from faultferry.site.store.recordings import RecordingStore
 from faultferry.site.store.site import Site
 from faultferry_target.tables import AssetRow, DiagnosisRequestRow, DiagnosisRow
 
@@ -56,7 +56,7 @@ def store_diagnoses(
     if suspect := [each for each in findings if each.is_suspect]:
         _keep_samples(site, session, asset_id, suspect)
     connection = session.connection()
-    if not connection.execute(_LOCK_ASSET, {"asset": asset_id}).rowcount:  # so that repeats take their turns
+    if not connection.execute(_LOCK_ASSET, {"asset": asset_id}).rowcount:  # so that repeats are stored one at a time
         raise _deleted()
     sent = [(each.digest, each.recording.rate, each.stated_time) for each in findings]
     request = {"asset_id": asset_id, "idempotency_key": idempotency_key}
@@ -81,7 +81,7 @@ def _keep_samples(site: Site, session: Session, asset_id: int, suspect: Sequence
     if not (asset := session.get(AssetRow, asset_id)):
         raise _deleted()
     named = [each.recording.with_label(None if each.diagnosis.unfamiliar else each.diagnosis.label) for each in suspect]
-    Shelf(site, session, asset, "diagnosed").store_latest(named, RECORDINGS_KEPT, KEPT_OF_EACH_FAULT)
+    RecordingStore(site, session, asset, "diagnosed").add_latest(named, RECORDINGS_KEPT, KEPT_OF_EACH_FAULT)
 
 
 def _store_file(connection: Connection, asset_id: int, model: int, parts: Sequence[Finding]) -> list[int]:

@@ -10,8 +10,8 @@ from faultferry.service.schemas import Name
 from faultferry.service.target_schemas import AssetChanges, FleetFilter, NewAsset
 from faultferry.site.console.pages import Pages
 from faultferry.site.console.visits import Visit
-from faultferry_target.assets import rules as rest
-from faultferry_target.fleet.rules import describe, standings
+from faultferry_target.assets import rules
+from faultferry_target.fleet.rules import get_asset, page_of, statuses
 from faultferry_target.tables import PulledRow, SourceRow, TagRow
 
 Flag = Literal["attention", "silent", "behind"]
@@ -21,14 +21,14 @@ pages = Pages()
 
 @pages.get("/assets")
 def fleet(visit: Visit, only: Flag | None = None, tag: Name | None = None, find: str = "") -> Response:
-    ranked = standings(visit.session, FleetFilter(tag=tag, order="attention"))
+    ranked = statuses(visit.session, FleetFilter(tag=tag, order="attention"))
     chosen = [
         each for each in ranked if find.strip().lower() in each.name.lower() and (not only or getattr(each, only))
     ]
     models = select(SourceRow.name, PulledRow.name).join(PulledRow.source).distinct().order_by(PulledRow.name)
     return visit.show(
         "fleet.html",
-        assets=visit.paging.page_from(describe(visit.session, chosen[visit.offset :][: visit.paging.limit + 1])),
+        assets=page_of(visit.session, chosen, visit.paging),
         counts={None: len(ranked)} | {flag: sum(getattr(each, flag) for each in ranked) for flag in get_args(Flag)},
         find=find,
         only=only,
@@ -43,29 +43,29 @@ def fleet(visit: Visit, only: Flag | None = None, tag: Name | None = None, find:
 def create_asset(visit: Visit) -> Response:
     source, _, model = str(visit.form.get("model", "")).partition("/")
     new = visit.body(NewAsset, source=source, model=model, tags=_tags(visit))
-    rest.create_asset(visit.session, visit.audit, new)
+    rules.create_asset(visit.work, new)
     return visit.go(visit.url("recordings", name=new.name), f"Added {new.name}. Now give it recordings to adapt on.")
 
 
 @pages.get("/assets/{name}/settings", "GET /v1/assets/{name}", "PATCH /v1/assets/{name}")
 def settings(visit: Visit, name: str) -> Response:
-    return visit.show("settings.html", asset=rest.get_asset(visit.session, name), options=AssetChanges.model_fields)
+    return visit.show("settings.html", asset=get_asset(visit.session, name), options=AssetChanges.model_fields)
 
 
 @pages.post("/assets/{name}/settings", "PATCH /v1/assets/{name}")
 def change_asset(visit: Visit, name: str) -> Response:
     clearable = {field: str(visit.form.get(field, "")).strip() or None for field in ("replaced_at", "speed", "orders")}
     changes = visit.body(AssetChanges, tags=_tags(visit), **clearable)
-    if changes.bearing and changes.orders == rest.find_asset(visit.session, name).orders:
+    if changes.bearing and changes.orders == rules.find_asset(visit.session, name).orders:
         # The form came filled with these, and they would win over the bearing that was typed.
         changes = changes.model_copy(update={"orders": changes.orders | bearing_orders(changes.bearing)})
-    rest.change_asset(visit.session, visit.audit, name, changes)
+    rules.change_asset(visit.work, name, changes)
     return visit.go(visit.url("settings", name=name), "Saved.")
 
 
 @pages.post("/assets/{name}/delete", "DELETE /v1/assets/{name}")
 def delete_asset(visit: Visit, name: str) -> Response:
-    rest.delete_asset(visit.site, visit.session, visit.audit, name)
+    rules.delete_asset(visit.work, name)
     return visit.go(visit.url("fleet"), f"Deleted {name} with its recordings, diagnoses and adapted models.")
 
 

@@ -8,15 +8,18 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Result, Select, func, literal, select
 from sqlalchemy.orm import Session, aliased
 
+from faultferry.service.schemas import Page
 from faultferry.service.target_schemas import LATEST, SEVERAL, Asset, FleetFilter, LatestDiagnosis
+from faultferry.site.store.paging import Paging
 from faultferry.site.store.tables import RecordingRow, UtcTime
+from faultferry_target.assets.rules import find_asset
 from faultferry_target.tables import AssetModelRow, AssetRow, DiagnosisRow, PulledRow, SourceRow, TagRow
 
 EVER = literal(datetime(1900, 1, 1, tzinfo=UTC), UtcTime)
 Fields = dict[str, Any]
 
 
-class Standing(NamedTuple):
+class AssetStatus(NamedTuple):
     """Enough of an asset to filter and order by."""
 
     id: int
@@ -36,18 +39,18 @@ class Standing(NamedTuple):
         return self.attention, self.latest_is_suspect, self.suspect if self.attention else 0, self.silent
 
 
-def standings(session: Session, wanted: FleetFilter, *conditions: ColumnElement[bool]) -> list[Standing]:
+def statuses(session: Session, wanted: FleetFilter, *conditions: ColumnElement[bool]) -> list[AssetStatus]:
     """Every asset that passes the filter, in its order."""
     if wanted.tag:
         conditions += (AssetRow.tags.any(tag=wanted.tag),)
-    found = sorted(_standings(session, conditions), key=lambda each: each.name)
+    found = sorted(_statuses(session, conditions), key=lambda each: each.name)
     for flag in ("attention", "silent", "behind"):
         if (value := getattr(wanted, flag)) is not None:
             found = [each for each in found if getattr(each, flag) == value]
     return sorted(found, key=lambda each: each.urgency, reverse=True) if wanted.order == "attention" else found
 
 
-def describe(session: Session, chosen: Sequence[Standing]) -> list[Asset]:
+def describe(session: Session, chosen: Sequence[AssetStatus]) -> list[Asset]:
     """An asset that was deleted in the meantime is left out."""
     ids, connection = [each.id for each in chosen], session.connection()
     rows = {row["id"]: row for row in _as_dicts(connection.execute(_DETAILS.where(AssetRow.id.in_(ids))))}
@@ -60,9 +63,17 @@ def describe(session: Session, chosen: Sequence[Standing]) -> list[Asset]:
     return [_asset(each, rows[each.id], sorted(tags[each.id]), diagnoses) for each in chosen if each.id in rows]
 
 
-def describe_one(session: Session, asset: AssetRow) -> Asset:
-    session.flush()
-    return describe(session, standings(session, FleetFilter(), AssetRow.id == asset.id))[0]
+def list_assets(session: Session, wanted: FleetFilter, paging: Paging) -> Page[Asset]:
+    return page_of(session, statuses(session, wanted), paging)
+
+
+def page_of(session: Session, chosen: Sequence[AssetStatus], paging: Paging) -> Page[Asset]:
+    return paging.page_from(describe(session, chosen[paging.offset :][: paging.limit + 1]))
+
+
+def get_asset(session: Session, name: str) -> Asset:
+    asset = find_asset(session, name)
+    return describe(session, statuses(session, FleetFilter(), AssetRow.id == asset.id))[0]
 
 
 def _newest_first(column: Any) -> Select[Any]:
@@ -87,7 +98,7 @@ _recent = _counted(DiagnosisRow.id, LATEST).add_columns(DiagnosisRow.recorded_at
 _uploaded = (RecordingRow.owner == AssetRow.id) & (RecordingRow.purpose == "learning")
 _later_version, _later_model = aliased(PulledRow), aliased(AssetModelRow)
 
-_STANDINGS = _with_active_model(
+_STATUSES = _with_active_model(
     AssetRow.id,
     AssetRow.name,
     AssetRow.created_at,
@@ -125,13 +136,13 @@ _DETAILS = _with_active_model(
 ).join(AssetRow.source)
 
 
-def _standings(session: Session, conditions: Sequence[ColumnElement[bool]]) -> list[Standing]:
+def _statuses(session: Session, conditions: Sequence[ColumnElement[bool]]) -> list[AssetStatus]:
     now, found = datetime.now(UTC), []
-    rows = session.connection().execute(_STANDINGS.where(*conditions)).all()
+    rows = session.connection().execute(_STATUSES.where(*conditions)).all()
     for number, name, created_at, hours, uploaded, diagnosed, latest_is_suspect, suspect, behind in rows:
         last = max(filter(None, (uploaded, diagnosed)), default=None)
         silent = now - (last or created_at) > timedelta(hours=hours)
-        found.append(Standing(number, name, suspect, bool(latest_is_suspect), last, silent, behind))
+        found.append(AssetStatus(number, name, suspect, bool(latest_is_suspect), last, silent, behind))
     return found
 
 
@@ -141,23 +152,23 @@ def _as_dicts(result: Result[*tuple[Any, ...]]) -> list[Fields]:
     return [dict(zip(names, row, strict=True)) for row in result.all()]
 
 
-def _asset(standing: Standing, row: Fields, tags: list[str], diagnoses: dict[int, Fields]) -> Asset:
+def _asset(status: AssetStatus, row: Fields, tags: list[str], diagnoses: dict[int, Fields]) -> Asset:
     reason = None
     if suspect := diagnoses.get(row["suspect_id"]):
         state = "an unfamiliar state" if suspect["unfamiliar"] else suspect["label"]
-        if standing.attention:
-            share = f"{standing.suspect} of the latest {row['recent']} recordings"
+        if status.attention:
+            share = f"{status.suspect} of the latest {row['recent']} recordings"
             reason = f"{share} are not healthy, most recently {state}."
-        elif standing.latest_is_suspect:
+        elif status.latest_is_suspect:
             reason = f"The latest recording shows {state}."
     return Asset(
         **row,
-        name=standing.name,
+        name=status.name,
         tags=tags,
-        behind=standing.behind,
+        behind=status.behind,
         latest=diagnoses.get(row["latest_id"]),
-        last_recorded_at=standing.last_recorded_at,
-        silent=standing.silent,
-        attention=standing.attention,
+        last_recorded_at=status.last_recorded_at,
+        silent=status.silent,
+        attention=status.attention,
         reason=reason,
     )

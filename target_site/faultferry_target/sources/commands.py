@@ -5,9 +5,8 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Option
 
-from faultferry.cli.commands import command
 from faultferry.service import source_schemas, target_schemas
 from faultferry.service.target_client import TargetClient
 
@@ -56,14 +55,12 @@ def models(
     return site.asset_models(asset) if asset else site.models()
 
 
-def add_pull_commands(app: Typer) -> None:
-    for function in (add_source, sources, offered, pull, import_, models):
-        command(app)(function)
-
-
 def _text_of(invitation: str) -> str:
     if invitation == "-":
         return sys.stdin.read()
     if os.path.isfile(invitation):  # noqa: PTH113  # Path raises on text that is too long for a name, and quotes it
         return Path(invitation).read_text(encoding="utf-8-sig", errors="replace")
     return invitation
+
+
+COMMANDS = [add_source, sources, offered, pull, import_, models]

@@ -1,6 +1,8 @@
 """Sources, and pulling their models."""
 
-from fastapi import Response, UploadFile
+from functools import partial
+
+from fastapi import Response
 from fastapi.concurrency import run_in_threadpool
 
 from faultferry.service.schemas import Page
@@ -8,9 +10,9 @@ from faultferry.service.source_schemas import ModelVersion
 from faultferry.service.target_schemas import NewSource, PulledModel, PullRequest
 from faultferry.site.console.failures import FieldsError
 from faultferry.site.console.pages import Pages
-from faultferry.site.console.visits import Visit, every
-from faultferry_target.sources import pulled
-from faultferry_target.sources import rules as rest
+from faultferry.site.console.visits import Visit
+from faultferry.site.store.paging import all_pages
+from faultferry_target.sources import pulled, rules
 
 pages = Pages()
 
@@ -20,30 +22,30 @@ def sources(visit: Visit) -> Response:
     return visit.show(
         "sources.html",
         models=pulled.list_pulled_models(visit.session, visit.paging),
-        sources=every(lambda paging: rest.list_sources(visit.session, paging)),
+        sources=all_pages(partial(rules.list_sources, visit.session)),
     )
 
 
 @pages.post("/sources")
 def add_source(visit: Visit) -> Response:
-    source = rest.add_source(visit.session, visit.audit, visit.body(NewSource))
+    source = rules.add_source(visit.work, visit.body(NewSource))
     return visit.go(visit.url("offer", name=source.name), f"Added {source.name}.")
 
 
 @pages.get("/sources/{name}/models", "GET /v1/sources/{name}/models", "GET /v1/models")
 async def offer(visit: Visit, name: str) -> Response:
-    offered = await rest.list_offered_models(visit.session, visit.audit, name, visit.paging)
+    offered = await rules.list_offered_models(visit.work, name, visit.paging)
     return await run_in_threadpool(_show_offer, visit, name, offered)
 
 
 def _show_offer(visit: Visit, name: str, offered: Page[ModelVersion]) -> Response:
-    held = {model.digest for model in every(lambda paging: pulled.list_pulled_models(visit.session, paging))}
+    held = {model.digest for model in all_pages(partial(pulled.list_pulled_models, visit.session))}
     return visit.show("offer.html", source=name, offered=offered, held=held)
 
 
 @pages.post("/models/pull")
 async def pull(visit: Visit) -> Response:
-    model = await pulled.pull_model(visit.site, visit.session, visit.audit, visit.body(PullRequest))
+    model = await pulled.pull_model(visit.work, visit.body(PullRequest))
     return await run_in_threadpool(_arrived, visit, model)
 
 
@@ -53,7 +55,7 @@ def import_model(visit: Visit) -> Response:
     if isinstance(file, str) or not file.filename:
         raise FieldsError({"file": "Choose the published .safetensors file."})
     source = str(visit.form.get("source"))
-    return _arrived(visit, pulled.import_model(visit.site, visit.session, visit.audit, source, UploadFile(file.file)))
+    return _arrived(visit, pulled.import_model(visit.work, source, file.file.read()))
 
 
 def _arrived(visit: Visit, model: PulledModel) -> Response:

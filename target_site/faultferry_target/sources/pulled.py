@@ -1,8 +1,5 @@
 """Models pulled or imported from sources, and the checks that they pass first."""
 
-from typing import Annotated
-
-from fastapi import APIRouter, Form, UploadFile
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -13,14 +10,11 @@ from faultferry.models.manifest import Manifest
 from faultferry.recordings.names import LONGEST_NAME, overlong
 from faultferry.service import schemas, target_schemas
 from faultferry.service.invitation import public_key_from_hex
-from faultferry.site.http.dependencies import Audit, Paging, ThisSite, Transaction
-from faultferry.site.store.database import lock_for_writing, one
-from faultferry.site.store.site import Site
-from faultferry.site.store.unit_of_work import AuditLog
-from faultferry_target.sources.rules import MOST_JSON_BYTES, ask_for_offer, calling, find_source, in_turn_for
+from faultferry.site.store.database import find_one, lock_for_writing
+from faultferry.site.store.paging import Paging
+from faultferry.site.store.unit_of_work import UnitOfWork
+from faultferry_target.sources.rules import MOST_JSON_BYTES, ask_for_offer, calling, find_source, run_limited_for
 from faultferry_target.tables import PulledRow, SourceRow
-
-router = APIRouter(prefix="/models", tags=["models"])
 
 
 def find_pulled(session: Session, name: str, source: str | None, version: int | None = None) -> PulledRow:
@@ -32,23 +26,17 @@ def find_pulled(session: Session, name: str, source: str | None, version: int | 
         raise SiteError(409, f'Several sources have a model "{name}". Say which with `source`.')
     if version:
         missing = f'Version {version} of "{name}" has not been pulled. Pull it first.'
-        return one(session, query.filter_by(version=version), missing)
-    return one(session, query, f'No model "{name}" has been pulled. Pull it first.')
+        return find_one(session, query.filter_by(version=version), missing)
+    return find_one(session, query, f'No model "{name}" has been pulled. Pull it first.')
 
 
-@router.post("/pull", status_code=201)
-async def pull_model(
-    site: ThisSite, session: Transaction, audit: Audit, request: target_schemas.PullRequest
-) -> target_schemas.PulledModel:
-    """Downloads a version, and keeps it only if its digest, signature, name and number are right."""
-    return await in_turn_for(request.source, lambda: _pull(site, session, audit, request))
+async def pull_model(work: UnitOfWork, request: target_schemas.PullRequest) -> target_schemas.PulledModel:
+    return await run_limited_for(request.source, lambda: _pull(work, request))
 
 
-def _pull(
-    site: Site, session: Session, audit: AuditLog, request: target_schemas.PullRequest
-) -> target_schemas.PulledModel:
-    source = find_source(session, request.source)
-    offered = [each.version for each in ask_for_offer(session, audit, source) if each.name == request.name]
+def _pull(work: UnitOfWork, request: target_schemas.PullRequest) -> target_schemas.PulledModel:
+    source = find_source(work.session, request.source)
+    offered = [each.version for each in ask_for_offer(work, source) if each.name == request.name]
     if not (version := request.version or max(offered, default=None)):
         raise SiteError(404, f'The source "{source.name}" offers no model "{request.name}". List what it offers.')
     with calling(source) as client:
@@ -57,20 +45,15 @@ def _pull(
     file = _verified(content, source, title)
     if (file.manifest.name, file.manifest.version) != (request.name, version):
         raise ModelFileError(f'{title} is version {file.manifest.version} of "{file.manifest.name}". Tell its owner.')
-    return _keep(site, audit, "pulled", source, file, len(content))
+    return _keep(work, "pulled", source, file, len(content))
 
 
-@router.post("/import", status_code=201)
-def import_model(
-    site: ThisSite, session: Transaction, audit: Audit, source: Annotated[str, Form()], file: UploadFile
-) -> target_schemas.PulledModel:
-    """Takes a published file that was carried here by hand, with the same checks and no call to its source."""
-    signer, content = find_source(session, source), file.file.read()
-    return _keep(site, audit, "imported", signer, _verified(content, signer, "The imported file"), len(content))
+def import_model(work: UnitOfWork, source: str, content: bytes) -> target_schemas.PulledModel:
+    signer = find_source(work.session, source)
+    return _keep(work, "imported", signer, _verified(content, signer, "The imported file"), len(content))
 
 
-@router.get("")
-def list_pulled_models(session: Transaction, paging: Paging) -> schemas.Page[target_schemas.PulledModel]:
+def list_pulled_models(session: Session, paging: Paging) -> schemas.Page[target_schemas.PulledModel]:
     return paging.page(session, select(PulledRow).order_by(PulledRow.name, PulledRow.version, PulledRow.id), _describe)
 
 
@@ -84,27 +67,25 @@ def _verified(content: bytes, source: SourceRow, title: str) -> ModelFile:
     return file
 
 
-def _keep(
-    site: Site, audit: AuditLog, action: str, source: SourceRow, file: ModelFile, size: int
-) -> target_schemas.PulledModel:
+def _keep(work: UnitOfWork, action: str, source: SourceRow, file: ModelFile, size: int) -> target_schemas.PulledModel:
     try:
         named = target_schemas.PullRequest.parse(
             source=source.name, name=file.manifest.name, version=file.manifest.version or 0
         )
     except OptionError:
         raise ModelFileError("The file has no valid name and version. Ask its owner for a published one.") from None
-    lock_for_writing(session := audit.session)
+    lock_for_writing(work.session)
     identity = {"source": source, "name": named.name, "version": named.version}
-    row = session.scalar(select(PulledRow).filter_by(**identity))
+    row = work.session.scalar(select(PulledRow).filter_by(**identity))
     if row is None:
         _check_name_lengths(file.manifest)
-        row = PulledRow(**identity, digest=file.digest, size=size, withdrawn=False, manifest=file.manifest_json)
-        session.add(row)
+        row = PulledRow(**identity, digest=file.digest, size=size, withdrawn=False, manifest_json=file.manifest_json)
+        work.session.add(row)
     elif row.digest != file.digest:
         raise SiteError(409, f'Version {row.version} of "{row.name}" has changed since it was pulled. Tell its owner.')
-    site.store_model(file)
-    audit.add(action, f"{row.name} version {row.version}", f"from {source.name}, digest {file.digest}")
-    session.commit()  # in this thread: the shared ones may all be waiting for the write lock that it holds
+    work.site.store_model(file)
+    work.audit(action, f"{row.name} version {row.version}", f"from {source.name}, digest {file.digest}")
+    work.session.commit()  # in this thread: the shared ones may all be waiting for the write lock that it holds
     return _describe(row)
 
 
@@ -124,5 +105,5 @@ def _describe(row: PulledRow) -> target_schemas.PulledModel:
         digest=row.digest,
         size=row.size,
         withdrawn=row.withdrawn,
-        manifest=Manifest.model_validate_json(row.manifest),
+        manifest=row.manifest,
     )

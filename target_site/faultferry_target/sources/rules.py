@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 
-from fastapi import APIRouter
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -13,27 +12,25 @@ from faultferry.service.addresses import check_confidential
 from faultferry.service.deadline import Deadline
 from faultferry.service.invitation import Invitation
 from faultferry.service.source_client import SourceClient
-from faultferry.site.http.dependencies import Audit, Paging, Transaction
-from faultferry.site.http.limiters import Result, in_turn
-from faultferry.site.store.database import lock_for_writing, one
-from faultferry.site.store.unit_of_work import AuditLog
+from faultferry.site.limiters import Result, run_limited
+from faultferry.site.store.database import find_one, lock_for_writing
+from faultferry.site.store.paging import Paging
+from faultferry.site.store.unit_of_work import UnitOfWork
 from faultferry_target.tables import PulledRow, SourceRow
 
 DEADLINE_SECONDS = 60  # for all of a list's pages, or for one file
 MOST_JSON_BYTES = 2**19  # since finding junk invalid takes up to 300 times its size
 LONGEST_REFUSAL = 1000
 
-router = APIRouter(prefix="/sources", tags=["sources"])
-
 
 def find_source(session: Session, name: str) -> SourceRow:
     missing = f'There is no source "{name}". Add it from an invitation first.'
-    return one(session, select(SourceRow).filter_by(name=name), missing)
+    return find_one(session, select(SourceRow).filter_by(name=name), missing)
 
 
-async def in_turn_for(source: str, work: Callable[[], Result]) -> Result:
+async def run_limited_for(source: str, work: Callable[[], Result]) -> Result:
     """For a request that calls a source, so that a slow one holds up only the requests that need it."""
-    return await in_turn(f'earlier calls to the source "{source}"', work)
+    return await run_limited(f'earlier calls to the source "{source}"', work)
 
 
 @contextmanager
@@ -60,27 +57,27 @@ def calling(source: SourceRow) -> Iterator[SourceClient]:
         raise SiteError(error.status if error.status in (404, 503) else 502, message) from error
 
 
-def ask_for_offer(session: Session, audit: AuditLog, source: SourceRow) -> list[source_schemas.ModelVersion]:
+def ask_for_offer(work: UnitOfWork, source: SourceRow) -> list[source_schemas.ModelVersion]:
     """Also flags the versions that the source has stopped offering, without telling it which ones are here."""
-    held = session.scalars(select(PulledRow).filter_by(source=source)).all()  # first: a later pull is not in the offer
+    held = work.session.scalars(
+        select(PulledRow).filter_by(source=source)
+    ).all()  # first: a later pull is not in the offer
     with calling(source) as client:
         offer = client.models(most_pages=100)  # of 50 versions. A hostile source could go on for ever.
     digests = {version.digest for version in offer}
     for row in held:
         if row.digest not in digests and not row.withdrawn:
-            audit.add("flagged", f"{row.name} version {row.version}", f"as withdrawn by {source.name}")
+            work.audit("flagged", f"{row.name} version {row.version}", f"as withdrawn by {source.name}")
         row.withdrawn = row.digest not in digests
-    session.commit()  # the flags stand even if the rest of the request fails
+    work.session.commit()  # the flags stand even if the rest of the request fails
     return offer
 
 
-@router.post("", status_code=201)
-def add_source(session: Transaction, audit: Audit, new: target_schemas.NewSource) -> target_schemas.Source:
-    """A new invitation under a source's name replaces its address, token and certificate."""
+def add_source(work: UnitOfWork, new: target_schemas.NewSource) -> target_schemas.Source:
     invitation = Invitation.decode(new.invitation)
     check_confidential(url := str(invitation.url).rstrip("/"))
-    lock_for_writing(session)
-    source = session.scalar(select(SourceRow).filter_by(name=new.name)) or SourceRow(name=new.name)
+    lock_for_writing(work.session)
+    source = work.session.scalar(select(SourceRow).filter_by(name=new.name)) or SourceRow(name=new.name)
     if source.public_key not in (None, invitation.public_key) and not new.new_key:
         raise SiteError(
             409,
@@ -89,20 +86,15 @@ def add_source(session: Transaction, audit: Audit, new: target_schemas.NewSource
         )
     source.url, source.token = url, invitation.token
     source.public_key, source.certificate = invitation.public_key, invitation.certificate
-    session.add(source)
-    audit.add("added", f"source {new.name}", f"with key {source.public_key}")
+    work.session.add(source)
+    work.audit("added", f"source {new.name}", f"with key {source.public_key}")
     return target_schemas.Source.model_validate(source)
 
 
-@router.get("")
-def list_sources(session: Transaction, paging: Paging) -> schemas.Page[target_schemas.Source]:
+def list_sources(session: Session, paging: Paging) -> schemas.Page[target_schemas.Source]:
     return paging.page(session, select(SourceRow).order_by(SourceRow.name), target_schemas.Source.model_validate)
 
 
-@router.get("/{name}/models")
-async def list_offered_models(
-    session: Transaction, audit: Audit, name: str, paging: Paging
-) -> schemas.Page[source_schemas.ModelVersion]:
-    """Asks the source what this site may pull, and flags what it has withdrawn."""
-    offer = await in_turn_for(name, lambda: ask_for_offer(session, audit, find_source(session, name)))
+async def list_offered_models(work: UnitOfWork, name: str, paging: Paging) -> schemas.Page[source_schemas.ModelVersion]:
+    offer = await run_limited_for(name, lambda: ask_for_offer(work, find_source(work.session, name)))
     return paging.page_from(offer[paging.offset :])

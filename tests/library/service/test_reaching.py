@@ -14,7 +14,7 @@ from faultferry.errors import SiteError
 from faultferry.service.deadline import Deadline
 from faultferry.service.proxies import proxy_for
 from faultferry.service.source_client import SourceClient
-from faultferry.site.http import limiters as turns
+from faultferry.site import limiters
 from faultferry.site.operations.certificates import server_tls
 from faultferry.site.settings import Settings
 
@@ -78,23 +78,23 @@ def test_an_answer_that_trickles_is_given_up(tls, start, drop):
 
 
 def test_a_request_that_waits_too_long_for_its_turn_is_refused_and_those_at_work_finish(monkeypatch):
-    monkeypatch.setattr(turns, "WAIT_SECONDS", 0.1)
+    monkeypatch.setattr(limiters, "WAIT_SECONDS", 0.1)
     gate, ends = threading.Event(), []
 
     async def request():
         try:
-            ends.append(await turns.in_turn("tests", gate.wait))
+            ends.append(await limiters.run_limited("tests", gate.wait))
         except SiteError as error:
             ends.append(error.status)
             gate.set()
 
     async def one_too_many():
         async with anyio.create_task_group() as requests:
-            for _ in range(turns.AT_ONCE + 1):
+            for _ in range(limiters.AT_ONCE + 1):
                 requests.start_soon(request)
 
     anyio.run(one_too_many)
-    assert ends == [503] + [True] * turns.AT_ONCE
+    assert ends == [503] + [True] * limiters.AT_ONCE
 
 
 @pytest.mark.parametrize(

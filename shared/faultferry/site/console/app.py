@@ -1,7 +1,7 @@
 """Putting a console on a site."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from fastapi import FastAPI, Request, Response
@@ -18,6 +18,7 @@ from faultferry.site.http.access import CONSOLE
 from faultferry.site.http.app import NO_TELEMETRY
 
 STATIC = Path(__file__).parent / "static"
+SHARED_PAGES = [signing_in.pages, jobs.pages, administration.pages]
 HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
     "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
@@ -29,11 +30,13 @@ HEADERS = {
 }
 
 
-def mount_console(app: FastAPI, title: str, package: str, menu: dict[str, str], own: Sequence[Pages]) -> FastAPI:
-    parts = [signing_in.pages, jobs.pages, administration.pages, *own]
+def mount_console(
+    app: FastAPI, title: str, menu: dict[str, str], own: Sequence[Pages], texts: Mapping[str, str] = {}
+) -> FastAPI:
+    parts = [*SHARED_PAGES, *own]
     pages = {name: page for part in parts for name, page in part.by_name.items()}
     menu = menu | {"jobs": "Jobs", "tokens": "Tokens", "audit": "Audit"}
-    app.state.console = Console(title, package, menu, pages)
+    app.state.console = Console(title, menu, pages, texts)
 
     console = FastAPI(openapi_url=None, redirect_slashes=False, telemetry=NO_TELEMETRY)
     console.state = app.state

@@ -1,10 +1,10 @@
 """Templates, and what they can call."""
 
 import itertools
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache
-from importlib.resources import files
 from pathlib import Path
 
 import jinja2
@@ -13,7 +13,6 @@ from fastapi.responses import HTMLResponse
 
 from faultferry.recordings.options import ReadOptions
 from faultferry.recordings.rotation_text import orders_as_text, speed_in_words
-from faultferry.service.target_schemas import FAULTY_BASELINE, WITHDRAWN
 from faultferry.site.console.pages import Page
 from faultferry.site.console.sessions import form_token
 from faultferry.text import respell_options
@@ -24,17 +23,18 @@ class Console:
     """What differs between the two sites' consoles."""
 
     title: str
-    package: str  # each of whose features may have a `templates` folder
     menu: dict[str, str]  # pages' names and titles; a visit starts at the first that its role may see
     pages: dict[str, Page]
+    texts: Mapping[str, str]  # that its templates share with its other interfaces
 
 
 def render(request: Request, template: str, status: int = 200, **values: object) -> HTMLResponse:
     console: Console = request.app.state.console
+    site = request.app.state.site
     who = getattr(request.state, "caller", None)
     common = {
         "console": console,
-        "kind": request.app.state.site.kind,
+        "kind": site.kind,
         "here": request.url,
         "who": who,
         "csrf": form_token(request),
@@ -42,13 +42,14 @@ def render(request: Request, template: str, status: int = 200, **values: object)
         "url": lambda page, /, **values: console.pages[page].url(**values),
         "new_id": (f"field-{number}" for number in itertools.count()).__next__,
         "notice": [],
+        **console.texts,
     }
-    return HTMLResponse(_templates(console.package).get_template(template).render(common | values), status)
+    return HTMLResponse(_templates(site.definition.folder).get_template(template).render(common | values), status)
 
 
 @cache
-def _templates(package: str) -> jinja2.Environment:
-    folders = sorted(Path(str(files(package))).glob("*/templates"))
+def _templates(site_folder: Path) -> jinja2.Environment:
+    folders = sorted(site_folder.glob("*/templates"))
     loaders = [jinja2.FileSystemLoader(folders), jinja2.PackageLoader(__package__)]
     templates = jinja2.Environment(
         loader=jinja2.ChoiceLoader(loaders),
@@ -60,11 +61,7 @@ def _templates(package: str) -> jinja2.Environment:
     )
     templates.filters |= {"percent": _percent, "when": _when, "counted": counted, "plainly": _plainly}
     templates.filters |= {"speed": speed_in_words, "orders": orders_as_text}
-    templates.globals |= {
-        "reading": ReadOptions.model_fields,
-        "withdrawn": WITHDRAWN,
-        "faulty_baseline": FAULTY_BASELINE,
-    }
+    templates.globals |= {"reading": ReadOptions.model_fields}
     return templates
 
 

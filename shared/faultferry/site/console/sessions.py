@@ -20,7 +20,7 @@ class SignInRow(Base):
 
     token_id: Mapped[int] = mapped_column(ForeignKey("tokens.id", ondelete="CASCADE"))
     hash: Mapped[str] = mapped_column(unique=True)  # of the cookie
-    notice: Mapped[list[str]] = mapped_column(JSON)  # what the next page says of the last deed
+    notice: Mapped[list[str]] = mapped_column(JSON)  # what the next page says of the last action
     token: Mapped[TokenRow] = relationship(lazy="joined")
 
 

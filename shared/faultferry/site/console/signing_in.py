@@ -14,7 +14,7 @@ from faultferry.site.console.visits import Visit
 from faultferry.site.http.access import CONSOLE
 from faultferry.site.http.dependencies import ThisSite, Transaction
 from faultferry.site.store.tokens import find_token
-from faultferry.site.store.unit_of_work import AuditLog
+from faultferry.site.store.unit_of_work import UnitOfWork
 
 OWN_PAGE = re.compile(rf"{CONSOLE}(/\w[\w.-]*)+", re.ASCII)
 
@@ -39,7 +39,7 @@ def sign_in(
         raise FieldsError({"token": "This token is mistyped, expired, revoked or another site's. Paste it again."})
     response = RedirectResponse(then if OWN_PAGE.fullmatch(then) else f"{CONSOLE}/", 303)
     start_session(request, session, caller, response)
-    AuditLog(session, caller.name).add("signed in", "to the console")
+    UnitOfWork(site, session, caller.name).audit("signed in", "to the console")
     return response
 
 

@@ -1,4 +1,4 @@
-"""Files and folders that were dropped on a page, as the form that a REST function takes."""
+"""Files and folders that were dropped on a page, as the form that a REST route takes."""
 
 import json
 import re
@@ -27,7 +27,7 @@ LONGEST_NAME = 600
 
 
 @contextmanager
-def dropped(visit: Visit, kind: type[Files], *, labelled: bool = False) -> Iterator[Files]:
+def uploaded_files(visit: Visit, kind: type[Files], *, labelled: bool = False) -> Iterator[Files]:
     """A folder is understood as the command line understands it. Its subfolders are labels only if `labelled`."""
     uploads = [each for each in visit.form.getlist("files") if not isinstance(each, str) and each.filename]
     if not uploads:
@@ -53,7 +53,7 @@ def dropped(visit: Visit, kind: type[Files], *, labelled: bool = False) -> Itera
         yield form
 
 
-def stored(upload: schemas.Upload) -> list[str]:
+def upload_notice(upload: schemas.Upload) -> list[str]:
     again = f" Passed over {upload.already_stored:,} already stored." if upload.already_stored else ""
     return [f"Stored {counted(len(upload.added), 'recording')}.{again}", *upload.notes]
 

@@ -1,6 +1,5 @@
-"""What a page's function is given: all that the REST functions take, and the ways to answer."""
+"""What a page's function is given: all that the rules take, and the ways to answer."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, TypeVar, get_origin
 
@@ -8,17 +7,18 @@ from fastapi import Depends, Query, Request, Response
 from fastapi.responses import RedirectResponse
 from pydantic import BaseModel, ValidationError
 from sqlalchemy import update
+from sqlalchemy.orm import Session
 from starlette.datastructures import FormData
 
-from faultferry.service.schemas import Page
 from faultferry.site.console.failures import FieldsError
 from faultferry.site.console.rendering import render
 from faultferry.site.console.sessions import SignInRow
-from faultferry.site.http.dependencies import Audit, Caller, Paging, ThisSite, Transaction
+from faultferry.site.http.dependencies import Caller, Work
+from faultferry.site.store.paging import Paging
 from faultferry.site.store.reserve import use_reserve
+from faultferry.site.store.site import Site
 
 Body = TypeVar("Body", bound=BaseModel)
-Item = TypeVar("Item")
 
 ROWS = 50
 
@@ -26,11 +26,17 @@ ROWS = 50
 @dataclass
 class _Visit:
     request: Request
-    site: ThisSite
-    session: Transaction
-    audit: Audit
+    work: Work
     caller: Caller
     offset: Annotated[int, Query(ge=0, lt=2**31)] = 0
+
+    @property
+    def site(self) -> Site:
+        return self.work.site
+
+    @property
+    def session(self) -> Session:
+        return self.work.session
 
     @property
     def paging(self) -> Paging:
@@ -42,7 +48,7 @@ class _Visit:
         return form
 
     def body(self, kind: type[Body], **given: object) -> Body:
-        """The form as the body that a REST function takes. A field left blank keeps its default."""
+        """The form as the request that a rule takes. A field left blank keeps its default."""
         values: dict[str, object] = {}
         for name, field in kind.model_fields.items():
             entries = [entry.strip() if isinstance(entry, str) else entry for entry in self.form.getlist(name)]
@@ -76,13 +82,3 @@ class _Visit:
 
 
 Visit = Annotated[_Visit, Depends(scope="function")]
-
-
-def every(listing: Callable[[Paging], Page[Item]]) -> list[Item]:
-    """All of a REST list, for the short ones."""
-    items: list[Item] = []
-    while True:
-        page = listing(Paging(offset=len(items), limit=1000))
-        items += page.items
-        if page.next_offset is None:
-            return items

@@ -11,13 +11,12 @@ from sqlalchemy import select
 from faultferry.errors import SiteError
 from faultferry.service.schemas import Problem
 from faultferry.site import metrics
-from faultferry.site.http import routes as administration
+from faultferry.site.http import routes
 from faultferry.site.http.access import DOCS_ASSETS, Permissions, bearer, require_access
-from faultferry.site.http.body_limits import FILE_ROUTES, limit_bodies
+from faultferry.site.http.body_limits import FileRoutes, limit_bodies
 from faultferry.site.http.dependencies import ThisSite, Transaction
 from faultferry.site.http.observing import observe
 from faultferry.site.http.problems import answer_with_problems
-from faultferry.site.jobs import queue as jobs
 from faultferry.site.store.outages import MAKE_ROOM
 from faultferry.site.store.reserve import has_room
 from faultferry.site.store.site import Site
@@ -28,8 +27,8 @@ NO_TELEMETRY: Any = {"tracing": False, "metrics": False, "logs": False, "auto_co
 health = APIRouter(tags=["health"])
 
 
-def create_app(site: Site, routers: Sequence[APIRouter], permissions: Permissions, task_name: str) -> FastAPI:
-    """`task_name` is the `module:function` that runs this site's jobs. Only the worker imports it."""
+def create_app(site: Site, routers: Sequence[APIRouter], permissions: Permissions, file_routes: FileRoutes) -> FastAPI:
+    """A site's REST application, from its own routes and the shared ones."""
     app = FastAPIOffline(
         title=f"FaultFerry {site.kind} site",
         version=version("faultferry"),
@@ -41,14 +40,14 @@ def create_app(site: Site, routers: Sequence[APIRouter], permissions: Permission
         form_limits={"max_files": MAX_FILES, "max_fields": 2 * MAX_FILES + 100, "max_part_size": 2**14},
     )
     app.state.site, app.state.permissions = site, permissions
-    app.state.task_name, app.state.supervisor, app.state.slow_imports = task_name, None, []
-    app.state.file_routes = dict(FILE_ROUTES)
+    app.state.supervisor, app.state.slow_imports = None, []
+    app.state.file_routes = dict(file_routes)
     app.add_middleware(limit_bodies)
     app.add_middleware(require_access)
     app.add_middleware(observe)
     answer_with_problems(app)
     app.include_router(health)
-    for router in (*routers, jobs.router, administration.router):
+    for router in (*routers, routes.jobs, routes.administration):
         app.include_router(router, prefix="/v1", dependencies=[Depends(bearer)], responses={"4XX": {"model": Problem}})
     return app
 

@@ -6,15 +6,10 @@ from starlette.datastructures import Headers
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from faultferry.models.file import MAX_MODEL_BYTES
-from faultferry.service.schemas import MAX_UPLOAD_BYTES
 from faultferry.site.http.problems import problem
 
-# Files are spooled to disk. Any other body is held in memory.
-FILE_ROUTES = {
-    r"/v1/(datasets|assets)/[^/]+/(recordings|source-recordings|diagnose)": MAX_UPLOAD_BYTES,
-    "/v1/models/import": MAX_MODEL_BYTES + 2**20,
-}
+# The most bytes for each pattern of a path that takes files, which are spooled to disk. The rest are held in memory.
+FileRoutes = dict[str, int]
 MAX_OTHER_BYTES = 2**20
 
 

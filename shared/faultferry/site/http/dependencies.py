@@ -1,20 +1,15 @@
-"""What routes ask for: the site, a transaction, the caller, the audit log, and a page of a list."""
+"""What routes ask for: the site, a transaction, the caller, a unit of work, and a page of a list."""
 
-from collections.abc import Callable, Iterator
-from typing import Annotated, TypeVar
+from collections.abc import Iterator
+from typing import Annotated
 
-from fastapi import Depends, Path, Query, Request
-from pydantic import BaseModel, Field
-from sqlalchemy import Select
+from fastapi import Depends, Header, Path, Query, Request
 from sqlalchemy.orm import Session
 
-from faultferry.service.schemas import Page
+from faultferry.site.store.paging import Paging
 from faultferry.site.store.site import Site
 from faultferry.site.store.tables import TokenRow
-from faultferry.site.store.unit_of_work import AuditLog
-
-Row = TypeVar("Row")
-Item = TypeVar("Item")
+from faultferry.site.store.unit_of_work import UnitOfWork
 
 
 async def _site(request: Request) -> Site:
@@ -30,6 +25,8 @@ async def _caller(request: Request) -> TokenRow:
 ThisSite = Annotated[Site, Depends(_site)]
 Caller = Annotated[TokenRow, Depends(_caller)]
 PathNumber = Annotated[int, Path(ge=1, lt=2**31)]
+PagingQuery = Annotated[Paging, Query()]
+IdempotencyKey = Annotated[str | None, Header(max_length=200, description="Repeats with one key take effect once.")]
 
 
 def _transaction(site: ThisSite) -> Iterator[Session]:
@@ -42,24 +39,8 @@ def _transaction(site: ThisSite) -> Iterator[Session]:
 Transaction = Annotated[Session, Depends(_transaction, scope="function")]
 
 
-async def _audit_log(session: Transaction, caller: Caller) -> AuditLog:
-    return AuditLog(session, caller.name)
+async def _work(site: ThisSite, session: Transaction, caller: Caller) -> UnitOfWork:
+    return UnitOfWork(site, session, caller.name)
 
 
-Audit = Annotated[AuditLog, Depends(_audit_log, scope="function")]
-
-
-class _Paging(BaseModel):
-    offset: int = Field(0, ge=0, lt=2**31)
-    limit: int = Field(100, ge=1, le=1000)
-
-    def page(self, session: Session, query: Select[Row], describe: Callable[[Row], Item]) -> Page[Item]:
-        rows = session.scalars(query.offset(self.offset).limit(self.limit + 1)).all()
-        return self.page_from([describe(row) for row in rows])
-
-    def page_from(self, rest: list[Item]) -> Page[Item]:
-        """`rest` starts at the offset."""
-        return Page(items=rest[: self.limit], next_offset=self.offset + self.limit if len(rest) > self.limit else None)
-
-
-Paging = Annotated[_Paging, Query()]
+Work = Annotated[UnitOfWork, Depends(_work, scope="function")]

@@ -8,5 +8,5 @@ class FileDownload(Response):
 
 
 def saved_as(file_name: str) -> dict[str, str]:
-    """The name needs no escaping, since an asset's has only letters, digits and `._-`."""
+    """The name needs no escaping, since the names that a site takes have only letters, digits and `._-`."""
     return {"Content-Disposition": f'attachment; filename="{file_name}"'}

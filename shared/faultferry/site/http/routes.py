@@ -1,49 +1,56 @@
-"""The routes that only an administrator has, at either site."""
+"""The routes that both sites have: jobs, tokens and the audit log."""
 
-from fastapi import APIRouter, Request
-from sqlalchemy import select
+from typing import Annotated
 
-from faultferry.errors import SiteError
+from fastapi import APIRouter, Query, Request
+from pydantic import Field
+
 from faultferry.service import schemas
-from faultferry.site.http.dependencies import Audit, Paging, ThisSite, Transaction
-from faultferry.site.store.database import one
-from faultferry.site.store.reserve import use_reserve
-from faultferry.site.store.tables import AuditRow, TokenRow
-from faultferry.site.store.tokens import FIRST_ADMINISTRATOR, issue_token
+from faultferry.site.http.dependencies import PagingQuery, Transaction, Work
+from faultferry.site.jobs import queue
+from faultferry.site.store import audit, tokens
+from faultferry.site.store.paging import Paging
 
-router = APIRouter(tags=["administration"])
-
-STAFF = select(TokenRow).where(TokenRow.role != "partner").order_by(TokenRow.name)
+jobs = APIRouter(prefix="/jobs", tags=["jobs"])
+administration = APIRouter(tags=["administration"])
 
 
-@router.post("/tokens", status_code=201)
-def create_token(
-    request: Request, site: ThisSite, session: Transaction, audit: Audit, new: schemas.NewToken
-) -> schemas.IssuedToken:
-    if new.role not in ("administrator", *request.app.state.permissions):
-        raise SiteError(422, f"A {site.kind} site has nothing for the {new.role} role to do. Choose another.")
-    issued = issue_token(session, new.name, new.role, new.days)
-    audit.add("created", f"token {new.name}", new.role)
-    return issued
+class JobsPage(Paging):
+    batch: schemas.Name | None = Field(None, description="Only the jobs of this batch.")
 
 
-@router.get("/tokens")
-def list_tokens(session: Transaction, paging: Paging) -> schemas.Page[schemas.Token]:
-    return paging.page(session, STAFF, schemas.Token.model_validate)
+@jobs.get("")
+def list_jobs(session: Transaction, paging: Annotated[JobsPage, Query()]) -> schemas.Page[schemas.Job]:
+    return queue.list_jobs(session, paging, batch=paging.batch)
 
 
-@router.delete("/tokens/{name}")
-def revoke_token(session: Transaction, audit: Audit, name: str) -> schemas.Token:
-    use_reserve(session)
-    if name == FIRST_ADMINISTRATOR:
-        raise SiteError(409, "That would lock you out. To replace this token, delete admin.token and restart the site.")
-    row = one(session, STAFF.filter_by(name=name), f'There is no token "{name}". List the tokens to see their names.')
-    session.delete(row)
-    audit.add("revoked", f"token {name}")
-    return schemas.Token.model_validate(row)
+@jobs.get("/{job_id}")
+def get_job(session: Transaction, job_id: str) -> schemas.Job:
+    return queue.get_job(session, job_id)
 
 
-@router.get("/audit")
-def list_audit_log(session: Transaction, paging: Paging) -> schemas.Page[schemas.AuditEntry]:
+@jobs.post("/{job_id}/cancel")
+def cancel_job(work: Work, job_id: str) -> schemas.Job:
+    """A running job stops within about a second, and stores nothing."""
+    return queue.cancel_job(work, job_id)
+
+
+@administration.post("/tokens", status_code=201)
+def create_token(request: Request, work: Work, new: schemas.NewToken) -> schemas.IssuedToken:
+    return tokens.create_token(work, new, request.app.state.permissions)
+
+
+@administration.get("/tokens")
+def list_tokens(session: Transaction, paging: PagingQuery) -> schemas.Page[schemas.Token]:
+    return tokens.list_tokens(session, paging)
+
+
+@administration.delete("/tokens/{name}")
+def revoke_token(work: Work, name: str) -> schemas.Token:
+    return tokens.revoke_token(work, name)
+
+
+@administration.get("/audit")
+def list_audit_log(session: Transaction, paging: PagingQuery) -> schemas.Page[schemas.AuditEntry]:
     """Who did what, oldest first."""
-    return paging.page(session, select(AuditRow).order_by(AuditRow.id), schemas.AuditEntry.model_validate)
+    return audit.list_entries(session, paging)

@@ -13,7 +13,7 @@ from pydantic import AfterValidator, Field, Json, PrivateAttr
 from faultferry.errors import SiteError, map_all
 from faultferry.methods.training_set import required_label
 from faultferry.recordings.notes import collecting_into
-from faultferry.recordings.options import ReadOptions
+from faultferry.recordings.options import ReadOptions, RotationOptions
 from faultferry.recordings.reading import RecordingFile, read_files
 from faultferry.recordings.recording import Recording
 from faultferry.recordings.rotation import Speed
@@ -46,9 +46,17 @@ class FilesForm(ReadOptions):
         """What `read` left out."""
         return self._notes
 
-    def read(self, labels: Sequence[str] = (), usual_speed: Speed | None = None) -> list[Recording]:
-        """`labels` has one for each file, one for them all, or none. An empty label is no label."""
-        labels = self._for_each_file(labels or [""], "labels")
+    @property
+    def rotation(self) -> RotationOptions:
+        return self
+
+    @property
+    def labels(self) -> list[str]:
+        """One for each file, one for them all, or none. An empty label is no label."""
+        return []
+
+    def read(self, usual_speed: Speed | None = None) -> list[Recording]:
+        labels = self._for_each_file(self.labels or [""], "labels")
         excerpts = self._for_each_file(self.excerpt or [FileFacts()], "excerpts")
         if self.recorded_at:
             times = zip(excerpts, self._for_each_file(self.recorded_at, "times"), strict=True)
@@ -78,7 +86,11 @@ class LabelledFiles(FilesForm):
         [], description="One for all the files, or one for each in order. A zip or a label column needs none."
     )
 
-    def read_labelled(self, usual_speed: Speed | None = None) -> list[Recording]:
-        recordings = self.read([label or OWN_LABELS for label in self.label or [""]], usual_speed)
+    @property
+    def labels(self) -> list[str]:
+        return [label or OWN_LABELS for label in self.label or [""]]
+
+    def read(self, usual_speed: Speed | None = None) -> list[Recording]:
+        recordings = super().read(usual_speed)
         map_all(required_label, recordings)
         return recordings

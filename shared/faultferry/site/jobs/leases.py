@@ -1,4 +1,7 @@
-"""Which workers are alive, and what becomes of the job of one that is not."""
+"""Which workers are alive, and what becomes of the job of one that is not.
+
+DBOS recovers a dead worker's workflows, but only its hosted service finds out that the worker is dead.
+"""
 
 import logging
 from typing import Literal
@@ -13,7 +16,7 @@ from faultferry.site.store.tables import JobRow, WorkerRow
 LEASE_SECONDS = 12
 RENEWAL_SECONDS = 2
 MAX_CRASHES = 5
-# Far more, since it is seldom the job's doing. But it can be: some systems end a whole container that is out of memory.
+# Losing a whole site is seldom the job's fault, but can be: some systems end a container that is out of memory.
 MAX_LOSSES = 25
 NOW = extract("epoch", func.now())
 

@@ -1,54 +1,54 @@
-"""Jobs as the API sees them: submitting, listing and cancelling."""
+"""Submitting, listing and cancelling jobs.
+
+A job is a row, which users see, and a DBOS workflow, which gets it to a worker. The row has the last word.
+"""
 
 import uuid
 from collections.abc import Callable, Sequence
-from typing import Annotated, Any, TypeVar, cast
+from functools import cache
+from typing import Any, TypeVar, cast
 
 from dbos import DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
-from fastapi import APIRouter, Header, Query
-from pydantic import BaseModel, Field
-from sqlalchemy import select
+from pydantic import BaseModel
+from sqlalchemy import ColumnElement, Engine, select, update
 from sqlalchemy.orm import Session
 
 from faultferry.errors import SiteError
 from faultferry.service import schemas
-from faultferry.site.http.dependencies import Audit, Paging, Transaction
-from faultferry.site.jobs.worker import APPLICATION, APPLICATION_VERSION, QUEUE, UNFINISHED, WORKFLOW
-from faultferry.site.store.database import lock_for_writing, one
+from faultferry.site.store.database import find_one, lock_for_writing
+from faultferry.site.store.outages import ignoring_outage
+from faultferry.site.store.paging import Paging
 from faultferry.site.store.reserve import use_reserve
-from faultferry.site.store.site import Site
 from faultferry.site.store.tables import JobRow
-from faultferry.site.store.unit_of_work import AuditLog
+from faultferry.site.store.unit_of_work import UnitOfWork
 
+APPLICATION, QUEUE, WORKFLOW = "faultferry", "jobs", "job"
+APPLICATION_VERSION = "1"  # fixed, or an upgrade would strand the jobs queued before it
+UNFINISHED = ("queued", "running")
 KEY_IS_USED = "This Idempotency-Key was used for another request. Use a new key."
+
 Keyed = TypeVar("Keyed")  # a table with the columns idempotency_key and request
-IdempotencyKey = Annotated[str | None, Header(max_length=200, description="Repeats with one key take effect once.")]
-router = APIRouter(prefix="/jobs", tags=["jobs"])
 
 
 def submit(
-    site: Site,
-    audit: AuditLog,
-    subject: str,
-    request: BaseModel,
-    idempotency_key: str | None,
-    check: Callable[[], object],
+    work: UnitOfWork, subject: str, request: BaseModel, idempotency_key: str | None, check: Callable[[], object]
 ) -> schemas.Job:
     """Queue a job, unless `check` raises."""
-    session = audit.session
-    if not repeated(session, JobRow, request, idempotency_key):
+    if not find_repeated(work.session, JobRow, request, idempotency_key):
         check()
-    lock_for_writing(session)
-    if earlier := repeated(session, JobRow, request, idempotency_key):
+    lock_for_writing(work.session)
+    if earlier := find_repeated(work.session, JobRow, request, idempotency_key):
         return _describe(earlier)
     body = request.model_dump(mode="json")
     job = JobRow(idempotency_key=idempotency_key or None, subject=subject, request=body)
-    enqueue(site, audit, [job])
-    audit.add("queued", f"job {job.key}", f"for {subject}", non_private=body.get("non_private", False))
+    enqueue(work, [job])
+    work.audit("queued", f"job {job.key}", f"for {subject}", non_private=body.get("non_private", False))
     return _describe(job)
 
 
-def repeated(session: Session, table: type[Keyed], request: BaseModel, idempotency_key: str | None) -> Keyed | None:
+def find_repeated(
+    session: Session, table: type[Keyed], request: BaseModel, idempotency_key: str | None
+) -> Keyed | None:
     """What an earlier request with this key made."""
     if not idempotency_key:
         return None
@@ -58,56 +58,69 @@ def repeated(session: Session, table: type[Keyed], request: BaseModel, idempoten
     return cast(Keyed | None, earlier)
 
 
-def enqueue(site: Site, audit: AuditLog, jobs: Sequence[JobRow]) -> None:
-    """The rows and their DBOS workflows commit together."""
+def enqueue(work: UnitOfWork, jobs: Sequence[JobRow]) -> None:
     for job in jobs:
-        job.key, job.actor = str(uuid.uuid4()), audit.actor
-    audit.session.add_all(jobs)
-    audit.session.flush()
-    client = DBOSClient(
-        system_database_engine=site.engine,
-        serializer=DBOSPortableJSONSerializer(),
-        application_name=APPLICATION,
-        lazy=True,
-    )
+        job.key, job.actor = str(uuid.uuid4()), work.actor
+    work.session.add_all(jobs)
+    work.session.flush()
     for job in jobs:
-        options = EnqueueOptions(
-            workflow_name=WORKFLOW, queue_name=QUEUE, workflow_id=job.key, app_version=APPLICATION_VERSION
-        )
-        client.enqueue_in_transaction(audit.session, options, job.key)
+        enqueue_workflow(work.session, QUEUE, WORKFLOW, job.key)
 
 
-class JobsPage(Paging):
-    batch: schemas.Name | None = Field(None, description="Only the jobs of this batch.")
+def enqueue_workflow(session: Session, queue: str, workflow: str, key: str) -> None:
+    """It commits with the session's rows. `key` is both its id and its argument."""
+    options = EnqueueOptions(workflow_name=workflow, queue_name=queue, workflow_id=key, app_version=APPLICATION_VERSION)
+    _client(session.get_bind().engine).enqueue_in_transaction(session, options, key)
 
 
-@router.get("")
-def list_jobs(session: Transaction, paging: Annotated[JobsPage, Query()]) -> schemas.Page[schemas.Job]:
-    query = select(JobRow).order_by(JobRow.id)
-    return paging.page(session, query.filter_by(batch=paging.batch) if paging.batch else query, _describe)
+def list_jobs(
+    session: Session, paging: Paging, *, batch: str | None = None, newest_first: bool = False
+) -> schemas.Page[schemas.Job]:
+    query = select(JobRow).order_by(JobRow.id.desc() if newest_first else JobRow.id)
+    return paging.page(session, query.filter_by(batch=batch) if batch else query, _describe)
 
 
-@router.get("/{job_id}")
-def get_job(session: Transaction, job_id: str) -> schemas.Job:
+def get_job(session: Session, job_id: str) -> schemas.Job:
     return _describe(_find(session, job_id))
 
 
-@router.post("/{job_id}/cancel")
-def cancel_job(session: Transaction, audit: Audit, job_id: str) -> schemas.Job:
-    """A running job stops within about a second, and stores nothing."""
-    use_reserve(session)
-    lock_for_writing(session)
-    job = _find(session, job_id)
+def cancel_job(work: UnitOfWork, job_id: str) -> schemas.Job:
+    use_reserve(work.session)
+    lock_for_writing(work.session)
+    job = _find(work.session, job_id)
     if job.state not in (*UNFINISHED, "cancelled"):
         raise SiteError(409, f"Job {job_id} has already {job.state}, so there is nothing to cancel.")
-    job.state = "cancelled"
-    audit.add("cancelled", f"job {job.key}")
+    work.audit("cancelled", f"job {job.key}")
+    commit_cancellation(work, JobRow.id == job.id)
     return _describe(job)
+
+
+def commit_cancellation(work: UnitOfWork, chosen: ColumnElement[bool]) -> None:
+    """Cancel those of the chosen jobs that have not ended. Call it under the write lock.
+
+    DBOS drops those that wait. It cannot interrupt one that runs, so that one's worker watches the row.
+    """
+    waiting = list(work.session.scalars(select(JobRow.key).where(chosen, JobRow.state == "queued")))
+    work.session.execute(update(JobRow).where(chosen, JobRow.state.in_(UNFINISHED)).values(state="cancelled"))
+    work.session.commit()
+    with ignoring_outage("Cancelled jobs stay in the queue until a worker passes over them"):
+        _client(work.site.engine).cancel_workflows(waiting)
+
+
+@cache
+def _client(engine: Engine) -> DBOSClient:
+    return DBOSClient(
+        system_database_engine=engine,
+        serializer=DBOSPortableJSONSerializer(),
+        application_name=APPLICATION,
+        lazy=True,
+        retry_connection_errors=False,
+    )
 
 
 def _find(session: Session, job_id: str) -> JobRow:
     missing = f'There is no job "{job_id}". List the jobs to see their ids.'
-    return one(session, select(JobRow).filter_by(key=job_id), missing)
+    return find_one(session, select(JobRow).filter_by(key=job_id), missing)
 
 
 def _describe(job: JobRow) -> schemas.Job:

@@ -10,6 +10,7 @@ import sys
 import threading
 import uuid
 from contextlib import suppress
+from dataclasses import asdict
 from typing import Self
 
 from faultferry.site.jobs import leases
@@ -26,33 +27,35 @@ log = logging.getLogger(__name__)
 
 
 class Supervisor:
-    def __init__(self, site: Site, settings: WorkerSettings, task_name: str) -> None:
+    def __init__(self, site: Site, settings: WorkerSettings) -> None:
         self._site = site
         given = settings.model_dump(mode="json", include=set(WorkerSettings.model_fields))
         given["database_url"] = settings.database_url and settings.database_url.get_secret_value()
-        self._order = {"kind": site.kind, "task": task_name, "settings": given}
+        self._orders = {"site": asdict(site.definition), "settings": given}
         # A lone worker has all the cores but the API's. Several gain more from a core each than from sharing.
         threads = (os.cpu_count() or 1) - 1 if site.is_embedded and settings.workers == 1 else 1
         self._environment = {"OMP_NUM_THREADS": str(min(max(threads, 1), 8))} | dict(os.environ)
         self._stopping = threading.Event()
         self._started = [threading.Event() for _ in range(settings.workers)]
-        self._keepers = [threading.Thread(target=self._keep, args=(each,), daemon=True) for each in self._started]
+        self._threads = [
+            threading.Thread(target=self._keep_worker_running, args=(each,), daemon=True) for each in self._started
+        ]
 
     def __enter__(self) -> Self:
-        for keeper in self._keepers:
-            keeper.start()
+        for thread in self._threads:
+            thread.start()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._stopping.set()
-        for keeper in self._keepers:
-            keeper.join(5)  # by when its worker is gone, though the database may not have heard
+        for thread in self._threads:
+            thread.join(5)  # by when its worker is gone, though the database may not have heard
 
     @property
     def has_started(self) -> bool:
         return all(each.is_set() for each in self._started)
 
-    def _keep(self, started: threading.Event) -> None:
+    def _keep_worker_running(self, started: threading.Event) -> None:
         while not self._stopping.is_set():
             key = uuid.uuid4().hex
             try:
@@ -71,7 +74,7 @@ class Supervisor:
         with subprocess.Popen(command, bufsize=0, stdin=pipe, stdout=pipe, env=self._environment) as worker:
             assert worker.stdin
             with suppress(BrokenPipeError), worker.stdin:  # not arguments, which other users can read
-                worker.stdin.write(json.dumps(self._order | {"key": key}).encode())
+                worker.stdin.write(json.dumps(self._orders | {"key": key}).encode())
             try:
                 is_silent = self._listen(worker, started)
             finally:

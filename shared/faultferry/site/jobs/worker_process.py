@@ -12,21 +12,19 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import partial
 
-from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer
-from sqlalchemy import select
+from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer, StepOptions
 
+from faultferry.site.definition import SiteDefinition
 from faultferry.site.jobs import leases
+from faultferry.site.jobs.queue import APPLICATION, APPLICATION_VERSION, QUEUE, WORKFLOW
 from faultferry.site.jobs.supervisor import PULSE_SECONDS, READY, STARTING
-from faultferry.site.jobs.worker import APPLICATION, APPLICATION_VERSION, QUEUE, WORKFLOW, Task, Worker, leave
+from faultferry.site.jobs.worker import Task, Worker, exit_worker_process
 from faultferry.site.logs import log_as_json
 from faultferry.site.settings import WorkerSettings
 from faultferry.site.store.database import open_database
-from faultferry.site.store.outages import outage_in, root_cause
+from faultferry.site.store.outages import ignoring_outage, outage_in, root_cause
 from faultferry.site.store.site import Site
-from faultferry.site.store.sweeping import batches
-from faultferry.site.store.tables import JobRow
 
 NICENESS = 5  # so that diagnoses come first
 POLL_SECONDS = 0.05
@@ -43,7 +41,7 @@ class Heartbeat:
 
     def beat(self) -> None:
         if not leases.renew(self._site, self._key):
-            leave("This worker was given up for dead, so it stops.")
+            exit_worker_process("This worker has lost its lease, so it stops.")
         if self._has_lapsed():
             self._steady_since = time.time()
         self._last = time.time()
@@ -67,21 +65,21 @@ def main() -> None:
     gc.set_threshold(50_000)  # as the commands do, to import sooner
     is_ready = threading.Event()
     threading.Thread(target=_pulse, args=(is_ready,), daemon=True).start()
-    order = json.load(sys.stdin)
-    settings, key = WorkerSettings(**order["settings"]), order["key"]
+    orders = json.load(sys.stdin)
+    settings, key = WorkerSettings(**orders["settings"]), orders["key"]
     log_as_json(settings.log_level)
     with _fatal_on_failure():
-        site = Site(order["kind"], settings.home_of(order["kind"]), settings)
+        definition = SiteDefinition(**orders["site"])
+        site = Site(definition, settings.home_of(definition.kind), settings)
         # Jobs are taken while torch loads. That thread starts first, so that it keeps the usual priority.
-        task = ThreadPoolExecutor(1).submit(_load_task, order["task"])
+        task = ThreadPoolExecutor(1).submit(_load_task, definition.task)
         worker = Worker(site, lambda *given: task.result()(*given), key)
         os.nice(NICENESS)
         heartbeat = Heartbeat(site, key)
-        _repeat_aside(heartbeat.beat, leases.RENEWAL_SECONDS)
-        _repeat_aside(worker.watch, WATCH_SECONDS)
+        _repeat_in_thread(heartbeat.beat, leases.RENEWAL_SECONDS)
+        _repeat_in_thread(worker.watch, WATCH_SECONDS)
         _launch(site, worker, key)
     is_ready.set()
-    _repeat_aside(partial(_drop_cancelled_jobs, site, worker), 1)
     _repeat(heartbeat.take_over, 1)
 
 
@@ -93,6 +91,9 @@ def _load_task(name: str) -> Task:
 
 
 def _launch(site: Site, worker: Worker, key: str) -> None:
+    through_outages = StepOptions(
+        retries_allowed=True, should_retry=_is_outage, max_attempts=10**6, interval_seconds=2, backoff_rate=1
+    )
     DBOS(
         config=DBOSConfig(
             name=APPLICATION,
@@ -106,27 +107,20 @@ def _launch(site: Site, worker: Worker, key: str) -> None:
         )
     )
 
-    @DBOS.workflow(name=WORKFLOW, max_recovery_attempts=None)  # `leases` decides when to give up
+    # DBOS's own limit would count clean restarts too, so `leases` decides when to give up.
+    @DBOS.workflow(name=WORKFLOW, max_recovery_attempts=None)
     def workflow(job: str) -> None:
         with _fatal_on_failure():
-            worker.run_job(job)
+            DBOS.run_step(through_outages, worker.run_job, job)
 
     DBOS.launch()
     DBOS.register_queue(QUEUE, worker_concurrency=1, polling_interval_sec=POLL_SECONDS)
 
 
-def _drop_cancelled_jobs(site: Site, worker: Worker) -> None:
-    """One cancelled job is often followed by its whole batch, which would leave the queue at one a poll."""
-    worker.met_cancelled_job.wait()
-    worker.met_cancelled_job.clear()
-    queued = DBOS.list_workflows(status="ENQUEUED", load_input=False, load_output=False)
-    for keys in batches(workflow.workflow_id for workflow in queued):
-        with site.sessions() as session:
-            cancelled = list(
-                session.scalars(select(JobRow.key).where(JobRow.key.in_(keys), JobRow.state == "cancelled"))
-            )
-        if cancelled:
-            DBOS.cancel_workflows(cancelled)
+def _is_outage(error: BaseException) -> bool:
+    if outage := outage_in(error):
+        log.warning("The job waits: %s (%s)", outage, root_cause(error))
+    return outage is not None
 
 
 def _pulse(is_ready: threading.Event) -> None:
@@ -139,26 +133,23 @@ def _pulse(is_ready: threading.Event) -> None:
         os._exit(0)
 
 
-def _repeat_aside(chore: Callable[[], None], seconds: float) -> None:
+def _repeat_in_thread(chore: Callable[[], None], seconds: float) -> None:
     threading.Thread(target=_repeat, args=(chore, seconds), daemon=True).start()
 
 
 def _repeat(chore: Callable[[], None], seconds: float) -> None:
     with _fatal_on_failure():
         while True:
-            try:
+            pause = seconds + 1
+            with ignoring_outage("The worker cannot use the database"):
                 chore()
-            except Exception as error:
-                if not outage_in(error):
-                    raise
-                log.warning("The worker cannot use the database: %s", root_cause(error))
-                time.sleep(1)
-            time.sleep(seconds)
+                pause = seconds
+            time.sleep(pause)
 
 
 @contextmanager
 def _fatal_on_failure() -> Iterator[None]:
-    """A worker that is in doubt ends, so that its job starts again in a sound one."""
+    """After an unexpected failure the process ends, so that its job starts again in a new one."""
     try:
         yield
     except BaseException as error:

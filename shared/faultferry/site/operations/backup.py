@@ -12,8 +12,10 @@ from sqlalchemy import URL, NullPool, create_engine, inspect, select
 
 from faultferry.errors import FaultFerryError
 from faultferry.files import open_atomically, sync_folder
+from faultferry.service.connection import TOKEN_FILE, SiteKind
+from faultferry.site.definition import SiteDefinition
 from faultferry.site.operations.starting import lock_home
-from faultferry.site.settings import TOKEN_FILE, Places, SiteKind
+from faultferry.site.settings import Places
 from faultferry.site.store.identity import check_places
 from faultferry.site.store.site import Site, database_file
 from faultferry.site.store.storage import MARK_FILE, Storage
@@ -22,8 +24,9 @@ from faultferry.site.store.sweeping import naming_columns
 SECRETS = (MARK_FILE, TOKEN_FILE, "signing.key", "tls.pem")
 
 
-def back_up(kind: SiteKind, places: Places, path: Path) -> None:
+def back_up(definition: SiteDefinition, places: Places, path: Path) -> None:
     """The site may be running, and is never held up."""
+    kind = definition.kind
     home = places.home_of(kind)
     if places.database_url or not database_file(kind, home).exists():
         raise FaultFerryError(
@@ -31,7 +34,7 @@ def back_up(kind: SiteKind, places: Places, path: Path) -> None:
         )
     if path.exists() or not path.parent.is_dir():
         raise FaultFerryError(f"{path} exists already, or its folder does not. Name a new file.")
-    site = Site(kind, home, places)
+    site = Site(definition, home, places)
     with site.sessions() as session:
         check_places(site, session)
     with (

@@ -13,8 +13,9 @@ from dbos import DBOS
 from sqlalchemy.exc import DBAPIError
 
 from faultferry.errors import FaultFerryError
+from faultferry.site.definition import SiteDefinition
 from faultferry.site.jobs import leases
-from faultferry.site.settings import Places, SiteKind
+from faultferry.site.settings import Places
 from faultferry.site.store import identity
 from faultferry.site.store.database import migrate
 from faultferry.site.store.outages import outage_in, root_cause
@@ -28,15 +29,16 @@ SQLITE_DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
 @contextmanager
-def starting(kind: SiteKind, places: Places, migrations: Path) -> Iterator[Site]:
+def starting(definition: SiteDefinition, places: Places) -> Iterator[Site]:
     """The site, migrated and tidied. An outage until the block ends is an error that gives its cause."""
+    kind = definition.kind
     _check_sqlite(places)
     os.umask(0o077)  # all that a site writes is for its own user only
     try:
-        site = Site(kind, places.home_of(kind), places)
-        _move_in(site)
+        site = Site(definition, places.home_of(kind), places)
+        _occupy_home(site)
         identity.check_kind(site)
-        migrate(site.engine, migrations)
+        migrate(site.engine, definition.folder / "migrations")
         identity.claim_places(site)
         DBOS.migrate(site.engine.url.render_as_string(hide_password=False))
         if site.is_embedded:  # so no other process is at work, and whatever a crash left can go at once
@@ -72,7 +74,7 @@ def _check_sqlite(places: Places) -> None:
         )
 
 
-def _move_in(site: Site) -> None:
+def _occupy_home(site: Site) -> None:
     lock, is_free = lock_home(site.home)
     if is_free:
         shutil.rmtree(site.home / UPLOADS, ignore_errors=True)

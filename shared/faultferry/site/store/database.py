@@ -109,13 +109,13 @@ def lock_for_writing(session: Session) -> None:
         session.connection().exec_driver_sql("BEGIN IMMEDIATE")
 
 
-def still_there(session: Session, row: Columns) -> None:
+def check_not_deleted(session: Session, row: Columns) -> None:
     """For a dataset or an asset that was found before the write lock was taken."""
     gone = "The dataset or asset was deleted in the meantime. Create it again."
-    one(session, select(type(row)).filter_by(id=row.id), gone)
+    find_one(session, select(type(row)).filter_by(id=row.id), gone)
 
 
-def one(session: Session, query: Select[Row], missing: str) -> Row:
+def find_one(session: Session, query: Select[Row], missing: str) -> Row:
     """The first row, or a 404 with the message `missing`."""
     row = session.scalar(query.limit(1))
     if row is None:

@@ -1,7 +1,10 @@
 """Telling a full disk or an absent server, which pass, from a fault in a request or a job."""
 
 import errno
+import logging
 import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from sqlalchemy.exc import DBAPIError, OperationalError
 
@@ -14,6 +17,8 @@ DISK_FULL, TOO_LONG = "53100", "54000"  # PostgreSQL's codes
 SQLITE_FULL = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE, sqlite3.SQLITE_IOERR_SHMSIZE)
 SQLITE_UNAVAILABLE = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY)
 
+log = logging.getLogger(__name__)
+
 
 def outage_in(error: BaseException) -> SiteError | None:
     """What to tell the user, if an outage is what `error` comes from."""
@@ -25,6 +30,17 @@ def outage_in(error: BaseException) -> SiteError | None:
         case DBAPIError():
             return _of_database(error)
     return outage_in(error.__cause__) if error.__cause__ else None
+
+
+@contextmanager
+def ignoring_outage(consequence: str) -> Iterator[None]:
+    """For work that can be done later. An outage ends the block, and is logged."""
+    try:
+        yield
+    except Exception as error:
+        if not outage_in(error):
+            raise
+        log.warning("%s: %s", consequence, root_cause(error))
 
 
 def root_cause(error: BaseException) -> str:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import Protocol
 
 import numpy as np
 from sqlalchemy import Select, func, select
@@ -17,7 +18,8 @@ from faultferry.recordings.reading import notes_on
 from faultferry.recordings.recording import Recording, check_name_lengths
 from faultferry.recordings.rotation import Speed
 from faultferry.service import schemas
-from faultferry.site.store.database import lock_for_writing, one, still_there
+from faultferry.site.store.database import check_not_deleted, find_one, lock_for_writing
+from faultferry.site.store.paging import Paging
 from faultferry.site.store.site import Site
 from faultferry.site.store.sweeping import batches, sweep_afterwards
 from faultferry.site.store.tables import Columns, Purpose, RecordingRow, RotationColumns
@@ -25,8 +27,23 @@ from faultferry.site.store.tables import Columns, Purpose, RecordingRow, Rotatio
 STORED_AS = "<f4"  # rows of samples, with no header
 
 
+class Incoming(Protocol):
+    """Files that were sent to a site, with the options to read them by."""
+
+    @property
+    def notes(self) -> list[str]:
+        """For the sender, on what was left out. Rules add to it."""
+
+    @property
+    def rotation(self) -> RotationOptions:
+        """The speed and orders that were given for all the files."""
+
+    def read(self, usual_speed: Speed | None = None) -> list[Recording]:
+        """A channel that `usual_speed` names is kept, though it may look like a counter."""
+
+
 @dataclass(frozen=True)
-class Shelf:
+class RecordingStore:
     """The recordings that one dataset or asset has for one purpose."""
 
     site: Site
@@ -42,10 +59,13 @@ class Shelf:
     def count(self) -> int:
         return self.session.scalars(self.query.order_by(None).with_only_columns(func.count(RecordingRow.id))).one()
 
+    def page(self, paging: Paging) -> schemas.Page[schemas.StoredRecording]:
+        return paging.page(self.session, self.query, schemas.StoredRecording.model_validate)
+
     def load(self) -> list[Recording]:
         return [load_recording(self.site, row, self.owner) for row in self.session.scalars(self.query)]
 
-    def store(self, recordings: Sequence[Recording], notes: list[str]) -> schemas.Upload:
+    def add(self, recordings: Sequence[Recording], notes: list[str]) -> schemas.Upload:
         """Store all or none. Samples that are already here are stored once, and may gain a label or a speed."""
         map_all(check_name_lengths, recordings)
         digests = [recording.digest for recording in recordings]
@@ -62,12 +82,12 @@ class Shelf:
         added = [schemas.StoredRecording.model_validate(row) for row in new]
         return schemas.Upload(added=added, already_stored=len(recordings) - len(new), notes=notes)
 
-    def remember(self, given: RotationOptions) -> None:
-        """Call it after `store`, which takes the write lock."""
+    def remember_rotation(self, given: RotationOptions) -> None:
+        """Call it after `add`, which takes the write lock."""
         self.owner.speed = given.speed or self.owner.speed
         self.owner.orders = given.all_orders or self.owner.orders
 
-    def store_latest(self, recordings: Sequence[Recording], most: int, of_each_label: int = 0) -> None:
+    def add_latest(self, recordings: Sequence[Recording], most: int, of_each_label: int = 0) -> None:
         """Store these, and let go of all but the `most` that were recorded last, and the last few of each label."""
         now, by_digest = datetime.now(UTC), {recording.digest: recording for recording in recordings}
         distinct = sorted(by_digest.items(), key=lambda pair: pair[1].recorded_at or now)
@@ -85,7 +105,7 @@ class Shelf:
     def remove(self, recording_id: int) -> schemas.StoredRecording:
         missing = f"There is no recording {recording_id} here. List the recordings to see their ids."
         lock_for_writing(self.session)
-        row = one(self.session, self.query.filter_by(id=recording_id), missing)
+        row = find_one(self.session, self.query.filter_by(id=recording_id), missing)
         delete_recordings(self.site, self.session, [row])
         return schemas.StoredRecording.model_validate(row)
 
@@ -99,7 +119,7 @@ class Shelf:
             lock_for_writing(self.session)
             if digest not in self.site.recordings:  # a sweep took it in between
                 self._put(digest, recording)
-        still_there(self.session, self.owner)
+        check_not_deleted(self.session, self.owner)
         queries = (self.query.order_by(None).where(RecordingRow.digest.in_(some)) for some in batches(recordings))
         return {row.digest: row for query in queries for row in self.session.scalars(query)}
 

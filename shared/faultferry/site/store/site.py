@@ -4,26 +4,30 @@ import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import get_args
 
 from sqlalchemy import URL, make_url
 from sqlalchemy.orm import Session, sessionmaker
 
 from faultferry.errors import FaultFerryError, ModelFileError, OptionError, RecordingError
 from faultferry.models.file import ModelFile
-from faultferry.site.settings import DEFAULT_PORTS, Places, SiteKind
+from faultferry.service.connection import SiteKind
+from faultferry.site.definition import SiteDefinition
+from faultferry.site.settings import Places
 from faultferry.site.store.database import lock_for_writing, open_database
 from faultferry.site.store.storage import Storage
 from faultferry.site.store.tables import RecordingRow
 
 
 class Site:
-    def __init__(self, kind: SiteKind, home: Path, places: Places | None = None) -> None:
+    def __init__(self, definition: SiteDefinition, home: Path, places: Places | None = None) -> None:
         """Without `places`, all of it is in the home."""
-        places = places or Places.model_construct()
-        for other in DEFAULT_PORTS.keys() - {kind}:
+        places, kind = places or Places.model_construct(), definition.kind
+        for other in set(get_args(SiteKind)) - {kind}:
             if database_file(other, home).exists():
                 raise FaultFerryError(f"{home} is the home of a {other} site. Give the {kind} site its own `home`.")
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.definition = definition
         self.kind, self.home, self.is_embedded = kind, home, not places.database_url
         self.secrets = (places.secrets or home).expanduser().absolute()
         url = places.storage_url or str(home)
@@ -81,7 +85,7 @@ class Site:
             with suppress(ModelFileError):
                 if (file := ModelFile.parse(content, digest)).digest == digest:
                     return file, content
-        remedy = "train a new version" if self.kind == "source" else "pull it again, or activate another model"
+        remedy = self.definition.damaged_model_remedy
         raise ModelFileError(
             f"The {self.kind} site's file models/{digest} is damaged: {cause}. Copy it from a backup, or {remedy}."
         )

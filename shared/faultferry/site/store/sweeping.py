@@ -1,31 +1,27 @@
 """Deleting the files that no row names. A file is put before its row commits, and deleted after its row is gone."""
 
-import logging
+import pkgutil
 import re
 import time
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable, Sequence
 from functools import cache
-from importlib import import_module
 from typing import Any
 
 from sqlalchemy import Column, event, select
 from sqlalchemy.orm import Session, SessionTransaction
 
-from faultferry.site.settings import SiteKind
 from faultferry.site.store.database import lock_for_writing
-from faultferry.site.store.outages import outage_in, root_cause
+from faultferry.site.store.outages import ignoring_outage
 from faultferry.site.store.site import Site
 from faultferry.site.store.storage import Storage
 from faultferry.site.store.tables import FILE_FOLDER, Base
 
 BATCH = 100
 HOUR = 3600
+LEFT_FOR_LATER = "Files that are no longer needed are left for a later sweep"
 OWN_FILES = re.compile(r"[0-9a-f]{64}|\.[0-9a-f]+\.partial")
 
 Naming = Sequence[Column[Any]]
-
-log = logging.getLogger(__name__)
 
 
 def sweep_afterwards(site: Site, session: Session, digests: Collection[str]) -> None:
@@ -34,7 +30,7 @@ def sweep_afterwards(site: Site, session: Session, digests: Collection[str]) -> 
 
     def sweep(_: Session, transaction: SessionTransaction) -> None:
         if waiting and transaction.parent is None:
-            with _unless_outage():
+            with ignoring_outage(LEFT_FOR_LATER):
                 _sweep(site, site.recordings, naming_columns(site)[site.recordings], waiting)
             waiting.clear()
 
@@ -60,19 +56,20 @@ def sweep_all(site: Site, older_than: float) -> None:
 
 def keep_sweeping(site: Site) -> None:
     while True:
-        with _unless_outage():
+        with ignoring_outage(LEFT_FOR_LATER):
             sweep_all(site, older_than=HOUR)
         time.sleep(HOUR)
 
 
 def naming_columns(site: Site) -> dict[Storage, Naming]:
     """The columns that are declared to name each store's files."""
-    return {site.recordings: _declared(site.kind, "recordings"), site.models: _declared(site.kind, "models")}
+    own = site.definition.tables
+    return {site.recordings: _declared(own, "recordings"), site.models: _declared(own, "models")}
 
 
 @cache
-def _declared(kind: SiteKind, folder: str) -> Naming:
-    own = import_module(f"faultferry_{kind}.tables").Base
+def _declared(own_tables: str, folder: str) -> Naming:
+    own = pkgutil.resolve_name(own_tables)
     tables = [*Base.metadata.tables.values(), *own.metadata.tables.values()]
     return [column for table in tables for column in table.columns if column.info.get(FILE_FOLDER) == folder]
 
@@ -94,13 +91,3 @@ def _sweep(site: Site, storage: Storage, naming: Naming, names: Iterable[str]) -
 
 def _unnamed(session: Session, naming: Naming, names: list[str]) -> set[str]:
     return set(names).difference(*(session.scalars(select(each).where(each.in_(names))) for each in naming))
-
-
-@contextmanager
-def _unless_outage() -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        if not outage_in(error):
-            raise
-        log.warning("Files that are no longer needed are left for a later sweep: %s", root_cause(error))

@@ -1,11 +1,13 @@
 """The tables that both sites have. Each site adds its own."""
 
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import Any, Literal
 
 from sqlalchemy import JSON, DateTime, Dialect, Index, MetaData, String, TypeDecorator, UniqueConstraint
 from sqlalchemy.orm import DeclarativeBase, Mapped, MappedColumn, mapped_column
 
+from faultferry.models.manifest import Manifest
 from faultferry.recordings.rotation import Speed
 from faultferry.service.schemas import JobState, Role
 from faultferry.site.logs import request_id
@@ -54,6 +56,17 @@ class RotationColumns(Columns):
     orders: Mapped[dict[str, float]] = mapped_column(JSON, default=dict)
 
 
+class ModelColumns(Columns):
+    """Of a row that stands for a stored model file."""
+
+    digest: Mapped[str] = names_a_file_in("models")
+    manifest_json: Mapped[str] = mapped_column("manifest")
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        return Manifest.model_validate_json(self.manifest_json)
+
+
 class Base(Columns, DeclarativeBase):
     metadata = MetaData(naming_convention=NAMING)
 
@@ -100,7 +113,7 @@ class JobRow(Base):
     request_id: Mapped[str | None] = mapped_column(default=lambda: request_id.get())
     worker: Mapped[str | None]
     crashes: Mapped[int] = mapped_column(default=0)  # times that its worker alone died
-    losses: Mapped[int] = mapped_column(default=0)  # times that its worker vanished along with all around it
+    losses: Mapped[int] = mapped_column(default=0)  # times that its worker was lost with its site or machine
     started_at: Mapped[datetime | None] = mapped_column(UtcTime)
     seconds: Mapped[float | None]  # that it ran for, once it has succeeded or failed
     progress: Mapped[float] = mapped_column(default=0)

@@ -2,24 +2,52 @@
 
 import hashlib
 import secrets
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import bindparam, delete, select
 from sqlalchemy.orm import Session
 
+from faultferry.errors import SiteError
 from faultferry.files import write_atomically
-from faultferry.service.schemas import IssuedToken, Role
-from faultferry.site.settings import TOKEN_FILE
-from faultferry.site.store.database import insert_new
+from faultferry.service.connection import TOKEN_FILE
+from faultferry.service.schemas import IssuedToken, NewToken, Page, Role, Token
+from faultferry.site.store.database import find_one, insert_new
+from faultferry.site.store.paging import Paging
+from faultferry.site.store.reserve import use_reserve
 from faultferry.site.store.site import Site
 from faultferry.site.store.tables import TokenRow
+from faultferry.site.store.unit_of_work import UnitOfWork
 
 FIRST_ADMINISTRATOR = "admin"
+_STAFF = select(TokenRow).where(TokenRow.role != "partner").order_by(TokenRow.name)
 # Built once, since every request runs it.
 _UNEXPIRED = select(TokenRow.__table__).where(
     TokenRow.hash == bindparam("hash"), TokenRow.expires_at.is_(None) | (TokenRow.expires_at > bindparam("now"))
 )
+
+
+def create_token(work: UnitOfWork, new: NewToken, roles: Collection[Role]) -> IssuedToken:
+    """`roles` are those that this site has, beside the administrator."""
+    if new.role not in ("administrator", *roles):
+        raise SiteError(422, f"A {work.site.kind} site has nothing for the {new.role} role to do. Choose another.")
+    issued = issue_token(work.session, new.name, new.role, new.days)
+    work.audit("created", f"token {new.name}", new.role)
+    return issued
+
+
+def list_tokens(session: Session, paging: Paging) -> Page[Token]:
+    return paging.page(session, _STAFF, Token.model_validate)
+
+
+def revoke_token(work: UnitOfWork, name: str) -> Token:
+    use_reserve(work.session)
+    if name == FIRST_ADMINISTRATOR:
+        raise SiteError(409, "That would lock you out. To replace this token, delete admin.token and restart the site.")
+    missing = f'There is no token "{name}". List the tokens to see their names.'
+    work.session.delete(row := find_one(work.session, _STAFF.filter_by(name=name), missing))
+    work.audit("revoked", f"token {name}")
+    return Token.model_validate(row)
 
 
 def issue_token(

@@ -23,11 +23,11 @@ def task(site, body, progress):
         time.sleep(0.02)
     site.storage.check()
 
-    def store(session, audit):
+    def store(work):
         if order.freeze and not Path(order.freeze).exists():
             Path(order.freeze).touch()
             os.killpg(0, signal.SIGSTOP)
-        audit.add("stored", "toy")
+        work.audit("stored", "toy")
         return os.getpid()
 
     return store

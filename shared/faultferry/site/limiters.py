@@ -1,4 +1,4 @@
-"""Work that may keep a request waiting for long, kept off the threads that all other requests share."""
+"""Running slow work off the threads that all other requests share."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -16,7 +16,7 @@ WAIT_SECONDS = 60
 _limiters: WeakValueDictionary[str, anyio.CapacityLimiter] = WeakValueDictionary()
 
 
-async def in_turn(kind: str, work: Callable[[], Result]) -> Result:
+async def run_limited(kind: str, work: Callable[[], Result]) -> Result:
     """Each kind of work has threads of its own, and waiting for one takes none. `kind` follows "busy with"."""
     limiter = _limiters.setdefault(kind, anyio.CapacityLimiter(AT_ONCE))
     with anyio.move_on_after(WAIT_SECONDS):  # which never abandons work that has begun

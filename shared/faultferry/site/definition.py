@@ -1,0 +1,24 @@
+"""What a site tells the shared code about itself."""
+
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+
+from faultferry.service.connection import SiteKind
+
+
+@dataclass(frozen=True)
+class SiteDefinition:
+    """Code is named as `module:name`, so that each process imports only what it runs."""
+
+    kind: SiteKind
+    default_port: int
+    package: str  # has `migrations/`, and `templates/` in its features' folders
+    tables: str  # the declarative base of its own tables
+    app: str  # builds the web application from a `Site`
+    task: str  # runs a job
+    damaged_model_remedy: str
+
+    @property
+    def folder(self) -> Path:
+        return Path(str(files(self.package)))

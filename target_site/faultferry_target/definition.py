@@ -1,0 +1,13 @@
+"""The target site, as the shared code knows it."""
+
+from faultferry.site.definition import SiteDefinition
+
+SITE = SiteDefinition(
+    kind="target",
+    default_port=8720,
+    package="faultferry_target",
+    tables="faultferry_target.tables:Base",
+    app="faultferry_target.app:build_app",
+    task="faultferry_target.adaptation.task:adapt_asset",
+    damaged_model_remedy="pull it again, or activate another model",
+)
