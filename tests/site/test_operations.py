@@ -129,8 +129,8 @@ def test_samples_that_a_sweep_takes_before_their_upload_has_the_lock_are_put_aga
 
     monkeypatch.setattr(Storage, "put", put_and_lose_once)
     with state.sessions.begin() as session:
-        (shelf := RecordingStore(state, session, find_dataset(session, name))).add([recording], [])
-        assert np.array_equal(shelf.load()[0].samples, recording.samples)
+        (store := RecordingStore(state, session, find_dataset(session, name))).add([recording], [])
+        assert np.array_equal(store.load()[0].samples, recording.samples)
 
 
 def test_no_secret_is_in_a_log_an_error_or_a_jobs_arguments(tmp_path, postgres, s3, folders):

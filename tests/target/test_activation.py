@@ -76,7 +76,7 @@ def test_diagnosing_tells_what_was_left_out(target, asset, folders, tmp_path, ca
 
 
 @pytest.fixture
-def shelf(tmp_path):
+def store(tmp_path):
     site = Site(SITES["target"], tmp_path)
     migrate(site.engine, migrations_of("target"))
     with site.sessions() as session:
@@ -86,47 +86,47 @@ def shelf(tmp_path):
         yield RecordingStore(site, session, asset, "diagnosed")
 
 
-def keep(shelf, recordings, most=200):
-    shelf.store_latest(recordings, most)
-    shelf.session.commit()
+def keep(store, recordings, most=200):
+    store.add_latest(recordings, most)
+    store.session.commit()
 
 
-def test_a_review_sees_what_is_diagnosed_while_it_runs(shelf, model, adapted, lab):
+def test_a_review_sees_what_is_diagnosed_while_it_runs(store, model, adapted, lab):
     report = adapted.report.model_copy(update={"trusted": True})
-    review = Review(shelf.site, shelf.owner, Model(model.manifest.model_copy(update={"report": report}), model.network))
+    review = Review(store.site, store.owner, Model(model.manifest.model_copy(update={"report": report}), model.network))
     jam, healthy = (next(each for each in lab if each.label == label) for label in ("jam", "healthy"))
-    keep(shelf, [jam])
-    assert review.objection(shelf.session) is None
-    keep(shelf, [changed(jam, jam.samples[:40])])
-    assert "cannot be checked on 1 " in review.objection(shelf.session)
-    keep(shelf, [healthy])
-    assert "would call healthy 1 " in review.objection(shelf.session)
+    keep(store, [jam])
+    assert review.objection(store.session) is None
+    keep(store, [changed(jam, jam.samples[:40])])
+    assert "cannot be checked on 1 " in review.objection(store.session)
+    keep(store, [healthy])
+    assert "would call healthy 1 " in review.objection(store.session)
 
 
-def test_a_replacement_that_is_recorded_while_a_job_runs_holds_its_model_back(shelf, adapted):
+def test_a_replacement_that_is_recorded_while_a_job_runs_holds_its_model_back(store, adapted):
     report = adapted.report.model_copy(update={"trusted": True})
     review = Review(
-        shelf.site, shelf.owner, Model(adapted.manifest.model_copy(update={"report": report}), adapted.network)
+        store.site, store.owner, Model(adapted.manifest.model_copy(update={"report": report}), adapted.network)
     )
-    assert review.objection(shelf.session) is None
-    with shelf.site.writing() as session:
-        session.get(AssetRow, shelf.owner.id).replaced_at = datetime.now(UTC)
-    assert "changed while the job ran" in review.objection(shelf.session)
+    assert review.objection(store.session) is None
+    with store.site.writing() as session:
+        session.get(AssetRow, store.owner.id).replaced_at = datetime.now(UTC)
+    assert "changed while the job ran" in review.objection(store.session)
 
 
-def test_samples_are_kept_by_their_time_of_recording_and_some_of_each_fault(shelf, lab):
+def test_samples_are_kept_by_their_time_of_recording_and_some_of_each_fault(store, lab):
     def dated(days, label):
         start = datetime(2026, 1, 1, tzinfo=UTC)
         return [changed(lab[0], lab[0].samples + n, label=label, recorded_at=start + timedelta(n)) for n in days]
 
     for recordings in (dated([20, 21], "jam"), dated(range(10), "jam"), dated(range(30, 40), None)):
-        shelf.store_latest(recordings, 4, 2)
-        shelf.session.commit()
-    assert [each.recorded_at.timetuple().tm_yday - 1 for each in shelf.load()] == [20, 21, 36, 37, 38, 39]
+        store.add_latest(recordings, 4, 2)
+        store.session.commit()
+    assert [each.recorded_at.timetuple().tm_yday - 1 for each in store.load()] == [20, 21, 36, 37, 38, 39]
 
 
-def test_only_the_latest_samples_are_kept(shelf, lab):
+def test_only_the_latest_samples_are_kept(store, lab):
     for recordings in (lab[:5], lab[2:3], lab[5:7]):
-        keep(shelf, recordings, most=3)
-    assert np.array_equal([each.samples for each in shelf.load()], [lab[n].samples for n in (2, 5, 6)])
-    assert len(list((shelf.site.home / "recordings").iterdir())) == 3
+        keep(store, recordings, most=3)
+    assert np.array_equal([each.samples for each in store.load()], [lab[n].samples for n in (2, 5, 6)])
+    assert len(list((store.site.home / "recordings").iterdir())) == 3

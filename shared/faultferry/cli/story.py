@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from faultferry.cli import site_wording  # noqa: F401  # registers the words for what the sites answer
 from faultferry.cli.output import progress_bar, with_flags, worded
 from faultferry.options import TrainOptions
+from faultferry.recordings.names import key
 from faultferry.recordings.options import ReadOptions
 from faultferry.recordings.reading import RecordingFile
 from faultferry.service import source_schemas, target_schemas
@@ -90,9 +91,9 @@ def _diagnose_windows(operator: TargetClient, asset: str, model: int, data: Demo
 
 
 def _score(windows: list[tuple[str | None, str]], pulled: target_schemas.PulledModel) -> str:
-    classes = {label.casefold() for label in pulled.manifest.classes}
-    if not any(truth and truth.casefold() in classes for truth, _ in windows):
+    classes = {key(label) for label in pulled.manifest.classes}
+    if not any(truth and key(truth) in classes for truth, _ in windows):
         counts = Counter(label for _, label in windows).most_common()
         return ", ".join(f"{label} {count / len(windows):.0%}" for label, count in counts) + " (no labels to score by)"
-    right = [truth.casefold() == label.casefold() for truth, label in windows if truth]
+    right = [key(truth) == key(label) for truth, label in windows if truth]
     return f"accuracy {sum(right) / len(right):.1%} of {len(right)} windows"
