@@ -1,4 +1,4 @@
-# Both sites and the demo. See docs/compose.md.
+# Both sites and the demo. See docs/operations.md#containers.
 name: faultferry
 
 x-container: &container

@@ -1,4 +1,4 @@
-# Gives each site a PostgreSQL server of its own, and workers that scale. See docs/compose.md.
+# Gives each site a PostgreSQL server of its own, and workers that scale. See docs/operations.md#containers.
 #   docker compose -f docker-compose.yml -f deploy/compose.cluster.yml up --scale target-worker=4
 
 # Under another name it gets other volumes, which it needs: a home belongs to one database.
