@@ -1,4 +1,4 @@
-"""From a file's table to its signals, with their rate and the rows at which they break off."""
+"""From a file's table to its signals, with their rate and gaps."""
 
 import math
 import re
@@ -13,7 +13,7 @@ from faultferry.recordings.clock import Clock, first_steps, read_clock, rises
 from faultferry.recordings.formats.heading import TIME_OF_DAY
 from faultferry.recordings.layout import RATE_TOLERANCE
 from faultferry.recordings.limits import MAX_STRETCHES
-from faultferry.recordings.names import tidy, time_unit_in
+from faultferry.recordings.names import key, tidy, time_unit_in
 from faultferry.recordings.notes import listed
 from faultferry.recordings.options import ReadOptions
 from faultferry.recordings.overloads import hold_overloads
@@ -155,7 +155,7 @@ def _label_runs(column: Column) -> dict[int, str | None]:
     starts: dict[int, str | None] = {}
     previous = None
     for row, label in zip(accumulate(runs["len"], initial=0), labels, strict=False):
-        if not row or (label or "").casefold() != (previous or "").casefold():
+        if not row or key(label or "") != key(previous or ""):
             starts[row] = previous = label
     return starts
 

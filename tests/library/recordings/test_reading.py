@@ -128,6 +128,11 @@ def test_a_label_column_splits_a_file_and_every_kind_of_label_can_be_stripped(da
     assert [recording.label for recording in read_files([replace(archive, label=None)], READING)] == [None] * 3
 
 
+def test_a_label_column_is_not_split_where_only_the_spelling_changes(tmp_path):
+    path = write_table(tmp_path / "a.csv", state=["inner_race"] * 500 + ["Inner race"] * 500, x=A)
+    assert [(r.label, len(r)) for r in ff.read(path, rate=1, label_column="state")] == [("inner_race", 1000)]
+
+
 def test_a_source_site_reads_uploads_as_the_library_does(source, name, data, tmp_path, caplog):
     source.client.create_dataset(name)
     (tmp_path / "data" / "README.md").touch()
