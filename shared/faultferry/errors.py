@@ -15,7 +15,7 @@ PLAINER = {
 
 
 class FaultFerryError(Exception):
-    """A failure that the user can act on."""
+    """The base of FaultFerry's exceptions: a failure that the user can act on."""
 
 
 class RecordingError(FaultFerryError):
@@ -43,7 +43,7 @@ class SiteError(FaultFerryError):
 
 
 def map_all(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    """Apply `function` to every item, and report all the bad recordings at once."""
+    """Return `function` of every item, or raise one `RecordingError` that joins those of all the items."""
     results, problems, kind = [], [], RecordingError
     for item in items:
         try:
@@ -59,12 +59,12 @@ def map_all(function: Callable[[Item], Result], items: Iterable[Item]) -> list[R
 
 
 def in_plain_words(error: Mapping[str, Any]) -> str:
-    """One of pydantic's findings."""
+    """The message of one pydantic validation error, reworded where it is obscure."""
     message: str = error["msg"].removeprefix("Value error, ")
     return next((plain for start, plain in PLAINER.items() if message.startswith(start)), message)
 
 
 def explain_invalid(errors: Iterable[Mapping[str, Any]]) -> str:
-    """Pydantic's findings as one line. The values are left out, since one may be a secret."""
+    """Pydantic's validation errors as one line. The values are left out, since one may be a secret."""
     findings = ((".".join(map(str, error["loc"])), in_plain_words(error)) for error in errors)
     return "; ".join(f"{place}: {message}" if place else message for place, message in findings)

@@ -36,7 +36,7 @@ def write_atomically(path: Path, content: bytes | memoryview, *, mode: int = 0o6
 
 
 def sync_folder(folder: Path) -> None:
-    """Or a power cut could lose a new name, though its file is on the disk."""
+    """Flush a folder's entries, so that a power cut cannot lose a file that was just renamed."""
     if os.name == "posix":
         descriptor = os.open(folder, os.O_RDONLY)
         try:

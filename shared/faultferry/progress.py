@@ -6,7 +6,7 @@ Progress = Callable[[float], None]
 
 
 def silent(fraction: float) -> None:
-    """Report to no one."""
+    """The default callback, which does nothing."""
 
 
 def stretch(progress: Progress, start: float, end: float) -> Progress:

@@ -1,4 +1,4 @@
-"""Text on its way out. Names come from files and from other parties, and must not steer a terminal."""
+"""Preparing text for output. Names come from files and other parties, so their control codes are removed."""
 
 import re
 from collections.abc import Callable
@@ -15,7 +15,7 @@ def respell_options(message: str, spelling: Callable[[str], str]) -> str:
 
 
 def printable(text: str) -> str:
-    """On one line, so that a name cannot pass for a line of a report."""
+    """The text on one line and without control codes, so that a name cannot forge a line of a report."""
     return _UNSAFE.sub(lambda found: " " if found[0].isspace() else "?", text)
 
 

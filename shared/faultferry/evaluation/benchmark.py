@@ -19,10 +19,10 @@ from faultferry.recordings.recording import Recording
 def run_benchmark(
     domains: Domains, comparison: Comparison, folder: Path, machine: Machine, progress: Progress = silent
 ) -> Benchmark:
-    """`folder` keeps each source model and each measurement as it finishes."""
+    """Run the trials that `folder` lacks, saving each there as it finishes, and return all the measurements."""
     planned, protocol = plan(domains, comparison), comparison.protocol
     jobs = machine.jobs or (1 if choose_device(machine.device).type == "cuda" else -1)
-    # Bad recordings are reported now, and not hours in.
+    # Report bad recordings before any training starts.
     for trial in {(trial.source, trial.target, trial.mix): trial for trial in planned}.values():
         source = Source.of(domains[trial.source], protocol, trial.seed)
         Task.of(source, domains[trial.target], protocol, trial.mix, trial.seed)
@@ -35,6 +35,7 @@ def run_benchmark(
     training = [delayed(_train)(t, domains[t.source], store, machine.device) for t in untrained.values()]
     measuring = [delayed(_measure)(t, domains[t.source], domains[t.target], store, machine.device) for t in unmeasured]
     done = 0
+    # Unlike ProcessPoolExecutor, this pool shares the cores among its workers' threads, and kills them on an error.
     for steps in (training, measuring):
         for _ in Parallel(jobs, return_as="generator_unordered", max_nbytes=None)(steps):
             done += 1

@@ -1,4 +1,4 @@
-"""Stretches of a recording in a model's layout, which still know its speed and orders."""
+"""Segments of a recording in a model's layout, which keep its speed and orders."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,7 +11,7 @@ from faultferry.recordings.recording import Recording, Samples
 
 @dataclass(frozen=True)
 class Clip:
-    """It is measured, compared and sliced as its samples are. A speed channel follows the layout's."""
+    """Supports `len`, slicing and `np.asarray`, as its samples do. A speed channel comes after the layout's."""
 
     samples: Samples
     channels: tuple[str, ...]
@@ -28,7 +28,7 @@ class Clip:
         return replace(self, samples=self.samples[rows])
 
     def as_recording(self, label: str | None = None) -> Recording:
-        """With no name, which could give its class away."""
+        """A recording with no name, since a name could give its class away."""
         speed, orders = self.origin.speed, self.origin.orders
         units = {channel: unit for channel, unit in self.origin.units.items() if channel == speed}
         return Recording(

@@ -1,4 +1,4 @@
-"""A model's features of some windows, in two dimensions."""
+"""t-SNE maps of a model's features."""
 
 import numpy as np
 import torch

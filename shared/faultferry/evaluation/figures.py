@@ -28,7 +28,7 @@ _STYLE: dict[Any, Any] = {
     "ytick.color": "#55616e",
 }
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
-COLOURS = ("#0072b2", "#d55e00", "#6a3d9a", "#cc79a7", "#e69f00", "#56b4e9", "#555555")  # no green: it means well
+COLOURS = ("#0072b2", "#d55e00", "#6a3d9a", "#cc79a7", "#e69f00", "#56b4e9", "#555555")  # no green, which means healthy
 SHAPES = "os^DvP*X<>"
 
 
@@ -70,7 +70,7 @@ def accuracy_chart(before: Mapping[str, float], after: Mapping[str, Sequence[flo
 
 @as_svg
 def confusion_matrices(classes: Sequence[str], counts: Mapping[str, ArrayLike]) -> Figure:
-    """A panel for each title, with each true class's windows shared out in percent."""
+    """A panel for each title, with each true class's row in percent."""
     side = 1.6 + 0.2 * len(classes)
     figure = Figure((side * len(counts), side))
     panels = figure.subplots(1, len(counts), sharey=True, squeeze=False)[0]

@@ -1,4 +1,4 @@
-"""From what was asked for to the list of trials."""
+"""The list of trials for a comparison's options."""
 
 from collections.abc import Mapping, Sequence
 from itertools import permutations, product

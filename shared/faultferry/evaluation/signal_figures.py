@@ -17,7 +17,7 @@ from faultferry.recordings.recording import Recording
 from faultferry.recordings.windows import usual_window
 
 MOST_CHANNELS = 8
-COLUMNS = 600  # of a timeline. The briefest stretch fills one, and no flicker makes more.
+COLUMNS = 600  # of a timeline. The shortest stretch fills one column, however often labels change.
 SPECTRUM_SAMPLES = 2**18
 UNFAMILIAR, ALARM, TRACE = "unfamiliar", "#b0231b", "#27435f"
 

@@ -22,7 +22,7 @@ def fingerprint(recordings: Sequence[Recording]) -> str:
 
 @dataclass(frozen=True)
 class Store:
-    """A file is named for all that it depends on, so work on other data or with other options is never reused."""
+    """A file's name hashes its data, options and release, so it is reused only when all of them match."""
 
     folder: Path
     protocol: Protocol

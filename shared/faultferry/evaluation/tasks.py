@@ -1,6 +1,6 @@
 """Cutting a transfer task from two labelled domains. Needs no torch.
 
-Target labels decide here which windows make up a mix, and then go no further than `Task.truth`.
+Target labels choose the windows of a mix. After that only `Task.truth` holds them, for scoring.
 """
 
 from collections.abc import Sequence
@@ -79,7 +79,7 @@ def _pools(recordings: Sequence[Recording], data: TrainingSet) -> Pools:
 
 def _split(pools: Pools, layout: Layout, protocol: Protocol, seed: int) -> tuple[Pools, Pools]:
     if protocol.split == "held-out":
-        clips: Any = pools  # holding out only measures, compares and slices them
+        clips: Any = pools  # holding out needs only len, comparison and slicing
         data, tested, _ = TrainingSet(layout, None, clips).hold_out(seed)
         return cast("tuple[Pools, Pools]", (data.signals, tested.signals))
     rng, kept, held = np.random.default_rng(seed), {}, {}

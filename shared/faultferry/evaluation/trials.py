@@ -76,6 +76,6 @@ def measure(trial: Trial, trained: Trained, source: Source, task: Task, device: 
 
 
 def _features(model: Model, recordings: Sequence[Recording]) -> torch.Tensor:
-    """Of each recording's first window."""
+    """The features of each recording's first window."""
     windows = Windows.spread(model.manifest.layout.conform(recordings), model.manifest.window, [1] * len(recordings))
     return in_batches(model.network.features, model.network.prepare(windows))

@@ -26,7 +26,7 @@ def match_channels(recording: Recording, channels: Sequence[str], units: Mapping
 
 
 def signal_channels(recording: Recording) -> tuple[str, ...]:
-    """All but the speed, which tells how the machine is run and not what state it is in."""
+    """All channels but the speed, which is an operating condition and not a symptom."""
     return tuple(channel for channel in recording.channels if channel != recording.speed)
 
 

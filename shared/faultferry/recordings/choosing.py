@@ -125,7 +125,7 @@ def _pick(
 ) -> list[Column]:
     picked: dict[Column, str] = {}
     for new, pattern in items:
-        # A pattern finds only signals. A name also finds numbers that were taken for something else.
+        # A pattern matches only signals. A name also matches a numeric column that would be left out.
         barred = set(roles.values()) if "*" in pattern or "?" in pattern else {TIME, TEXT, LABEL}
         free = [column for column in columns if column not in picked and roles.get(column) not in barred]
         present = [str(column.name) for column in free]
@@ -145,7 +145,7 @@ def _pick(
 
 
 def _with_speed(signals: list[Column], columns: list[Column], roles: dict[Column, str], speed: str) -> list[Column]:
-    """The speed's column stays, though it was not picked, or a run-up makes it look like a counter."""
+    """Keep the speed column, even if it was not picked or a run-up makes it look like a counter."""
     usable = [*signals, *(column for column in columns if roles.get(column) not in (TIME, TEXT, LABEL, EMPTY))]
     found = next((column for column in usable if key(str(column.name)) == key(speed)), None)
     return [*signals, found] if found and found not in signals else signals

@@ -1,4 +1,4 @@
-"""What a column of times or row numbers says: the step between samples, and where the steps break off."""
+"""The sampling interval and the gaps, from a column of times or row numbers."""
 
 from dataclasses import dataclass
 from typing import Any

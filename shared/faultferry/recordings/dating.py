@@ -11,7 +11,7 @@ from faultferry.recordings.times import EARLIEST_UNIX_TIME, in_zone, parse_time,
 def times_of(
     file: RecordingFile, stamps: dict[float, str], begins: list[float], last_begin: float, zone: tzinfo | None
 ) -> tuple[list[datetime], bool]:
-    """The time of each part of a file, from the best that is known, and whether anything is. If not, it is now.
+    """The start time of each part of a file, and whether it is known. An unknown time is the present.
 
     `stamps` are what the file says. Their keys, the parts' `begins` and that of the whole file's last part are all
     seconds from its first sample.

@@ -22,14 +22,14 @@ ARCHIVE = ".zip"
 EXTENSIONS = (*READERS, ARCHIVE)
 FLEA_NAMES = "lowChannel.txt"  # NASA's FLEA data names its columns in this file, above the recordings
 
-_STRAY = re.compile(r"(\.|~\$|__MACOSX$).*|(read_?me.*|licen[cs]e|notes?|changelog|description)\.txt", re.I)
+_IGNORED = re.compile(r"(\.|~\$|__MACOSX$).*|(read_?me.*|licen[cs]e|notes?|changelog|description)\.txt", re.I)
 
 
 @dataclass(frozen=True)
 class RecordingFile:
     """Where a file is, and what users call it. The extension of `name` gives the format.
 
-    An empty `label` leaves it to the file: to its label column, or the folders in an archive. None bars those too.
+    With `label` empty, a label column or an archive's folders give the labels. With None, there are no labels.
     """
 
     path: Path
@@ -57,7 +57,7 @@ def find_files(path: Path, name: str | None = None, *, confined: bool = False) -
         if path.name.endswith("_Low.data") and path.name.startswith("BatchProfile_"):
             tell(f"{path.name} is raw FLEA data, whose columns have no names. `faultferry convert-flea` names them.")
         return _from_manifest(path, name, confined) or [RecordingFile(path, name)]
-    paths, strays = _walk(path)
+    paths, skipped = _walk(path)
     found = []
     for file in paths:
         parts = file.relative_to(path).parts
@@ -65,13 +65,13 @@ def find_files(path: Path, name: str | None = None, *, confined: bool = False) -
     manifest = next((file for file in found if file.path.stem.lower() == "manifest" and not file.label), None)
     if manifest and (found := _from_manifest(manifest.path, manifest.name, confined) or found):
         used = {manifest.path.resolve(), *(file.path.resolve() for file in found)}
-        strays += [file for file in paths if file.resolve() not in used]
+        skipped += [file for file in paths if file.resolve() not in used]
     elif any(file.name == FLEA_NAMES for file in paths):
         raise RecordingError(
             f"{name} is raw FLEA data. Run `faultferry convert-flea FOLDER -o flea`, and use flea/<profile>."
         )
-    if strays:
-        tell(f"In {name}, passed over: {listed(sorted(file.relative_to(path).as_posix() for file in strays))}.")
+    if skipped:
+        tell(f"In {name}, passed over: {listed(sorted(file.relative_to(path).as_posix() for file in skipped))}.")
     if not found:
         raise RecordingError(f"{name} holds no recordings. Put them in it as <label>/<files>: {' '.join(EXTENSIONS)}.")
     return found
@@ -79,7 +79,7 @@ def find_files(path: Path, name: str | None = None, *, confined: bool = False) -
 
 def subfolders(path: Path) -> list[Path]:
     """The folders of a folder that has one for each asset."""
-    entries = sorted(entry for entry in path.iterdir() if not _STRAY.fullmatch(entry.name)) if path.is_dir() else []
+    entries = sorted(entry for entry in path.iterdir() if not _IGNORED.fullmatch(entry.name)) if path.is_dir() else []
     if not (folders := [entry for entry in entries if entry.is_dir()]):
         raise RecordingError(f"{path} is no folder with subfolders. Lay it out as <asset>/<files>.")
     if loose := [entry.name for entry in entries if not entry.is_dir()]:
@@ -97,7 +97,7 @@ def unpacked(path: Path, name: str) -> Iterator[Path]:
                 changed = time.mktime((*member.date_time, 0, 0, -1))
                 os.utime(archive.extract(member, temporary), (changed, changed))
         folder = Path(temporary).resolve()
-        top = [entry for entry in folder.iterdir() if not _STRAY.fullmatch(entry.name)]
+        top = [entry for entry in folder.iterdir() if not _IGNORED.fullmatch(entry.name)]
         # One folder around everything is the folder that was zipped, unless it is the only label.
         if len(top) == 1 and any(entry.is_dir() or entry.stem.lower() == "manifest" for entry in top[0].glob("*")):
             folder = top[0]
@@ -105,27 +105,27 @@ def unpacked(path: Path, name: str) -> Iterator[Path]:
 
 
 def _walk(path: Path) -> tuple[list[Path], list[Path]]:
-    """The recordings under a folder, and the strays."""
+    """The recordings under a folder, and the other paths, which are skipped."""
 
     def refuse(error: OSError) -> None:
         raise RecordingError(f"{error.filename} cannot be listed: {error.strerror}. Check its permissions.")
 
     paths: list[Path] = []
-    strays: list[Path] = []
+    skipped: list[Path] = []
     for folder, subfolders, names in os.walk(path, onerror=refuse, followlinks=True):
-        strays += [Path(folder, name) for name in subfolders if _STRAY.fullmatch(name)]
-        subfolders[:] = [name for name in subfolders if not _STRAY.fullmatch(name)]
+        skipped += [Path(folder, name) for name in subfolders if _IGNORED.fullmatch(name)]
+        subfolders[:] = [name for name in subfolders if not _IGNORED.fullmatch(name)]
         for file in (Path(folder, name) for name in names):
-            is_recording = file.suffix.lower() in EXTENSIONS and not _STRAY.fullmatch(file.name)
-            (paths if is_recording else strays).append(file)
-    return sorted(paths, key=Path.as_posix), strays
+            is_recording = file.suffix.lower() in EXTENSIONS and not _IGNORED.fullmatch(file.name)
+            (paths if is_recording else skipped).append(file)
+    return sorted(paths, key=Path.as_posix), skipped
 
 
 def _from_manifest(path: Path, name: str, confined: bool) -> list[RecordingFile]:
     def listed_file(line_and_entry: tuple[int, Entry]) -> RecordingFile:
         line, entry = line_and_entry
         relative = entry.get("file", "").replace("\\", "/")
-        # First, or an upload could read the site's own files, or learn which there are.
+        # Checked first, or an upload could read the site's own files, or learn which there are.
         if confined and (Path(relative).anchor or ".." in Path(relative).parts):
             raise RecordingError(f"Line {line} of {name} names a file outside its folder. Put them in one folder.")
         if not os.path.isfile(path.parent / relative):  # noqa: PTH113  # Path's raises on a name that is too long

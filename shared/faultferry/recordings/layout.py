@@ -1,4 +1,4 @@
-"""What a model expects of a recording, and bringing a recording to it."""
+"""What a model expects of a recording, and converting a recording to that."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -38,18 +38,18 @@ class Layout:
         return windows.with_spans(self.spans(recordings)) if self.parts else windows
 
     def window_in(self, recording: Recording) -> float:
-        """In the recording's own samples."""
+        """The window's length at the recording's own rate."""
         ratio = recording.rate / self.rate
         return self.window * (ratio if abs(ratio - 1) > RATE_TOLERANCE else 1)
 
     def without_scraps(self, recordings: Sequence[Recording]) -> list[Recording]:
-        """Without the parts of a split file that are shorter than a window, if it has any that is not."""
+        """Drop the parts of a split file that are shorter than a window, unless all of its parts are."""
         return [each for each in recordings if not len(each) < self.window_in(each) <= max(each.origin.parts)]
 
     def _conform(self, recording: Recording) -> Samples:
         samples = match_channels(recording, self.channels, self.units)
         ratio = self.window_in(recording) / self.window
-        # Orders need no particular band, so with them a slower recording is served.
+        # Orders need no particular band, so with them a lower rate is accepted.
         if ratio < 1 and not (ratio >= 1 / MOST_UPSAMPLING and self.spans([recording])[0]):
             by_orders = f" With its speed, its orders and {LEAST_TURNS} turns of the shaft, it would be served."
             raise RecordingError(

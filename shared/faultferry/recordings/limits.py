@@ -9,12 +9,12 @@ MAX_MEMBERS = 100_000
 MAX_COLUMNS = 1024
 MAX_VALUES = 2**29
 MAX_STRETCHES = 10_000
-MAX_COMPRESSION = 200  # signals shrink a few times, and a bomb a thousand times
+MAX_COMPRESSION = 200  # signals shrink a few times, and a zip bomb a thousand times
 ALWAYS_UNPACKED = 2**26
 
 
 class OverLimit(ValueError):
-    """Its message goes after the file's name."""
+    """A file is over a limit. The caller puts the file's name before the message."""
 
 
 def check_bytes(count: int, most: int = MAX_BYTES) -> None:

@@ -45,7 +45,7 @@ def _entries(lines: Iterable[str]) -> dict[int, Entry] | None:
 
 
 def _lists_files(entries: list[Entry], titles: list[str]) -> bool:
-    """A recording may have such columns too. But its rows differ only in their speed, or its `path` is a distance."""
+    """False for a recording with a manifest's column names: only its speed varies, or its `path` is a distance."""
     distinct = {tuple(entry.get(title) for title in TITLES) for entry in entries}
     has_names = any(re.search(r"\.[a-zA-Z]", entry.get("file", "")) for entry in entries)
     return 2 * len(distinct) >= len(entries) and (has_names or len(set(titles) & set(TITLES)) > 1)

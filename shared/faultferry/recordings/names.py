@@ -1,4 +1,4 @@
-"""What the names in a file say."""
+"""Comparing names, and recognising columns by their names."""
 
 import re
 import unicodedata
@@ -19,12 +19,12 @@ RATE_NAME = r"fs|sr|s?rate|sfreq|sampl(?:e|ing)[ _]?(?:rate|freq(?:uency)?)"
 
 
 def tidy(text: str) -> str:
-    """One spelling for text that looks the same."""
+    """Normalise Unicode and white space."""
     return " ".join(unicodedata.normalize("NFKC", text).split())
 
 
 def key(name: str) -> str:
-    """Names of channels or labels are the same if their keys are."""
+    """The form in which channel names and labels are compared: letter case is ignored, and `_` equals a space."""
     return tidy(name.replace("_", " ")).casefold()
 
 

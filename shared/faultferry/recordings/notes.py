@@ -21,7 +21,7 @@ def tell(note: str) -> None:
 
 @contextmanager
 def collecting_into(notes: list[str]) -> Iterator[None]:
-    """Keep the notes from the log, for a site to send to its user."""
+    """Append notes to this list instead of logging them, for a site to send to its user."""
     token = _collected.set(notes)
     try:
         yield

@@ -19,7 +19,7 @@ class RotationOptions(Options):
 
     @property
     def all_orders(self) -> dict[str, float]:
-        """The bearing's, but for those that `orders` states, and then those."""
+        """The bearing's orders together with `orders`, which wins where a part is in both."""
         stated = set(map(key, self.orders))
         worked_out = bearing_orders(self.bearing) if self.bearing else {}
         return {part: order for part, order in worked_out.items() if part not in stated} | self.orders

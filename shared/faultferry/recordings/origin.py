@@ -1,4 +1,4 @@
-"""What the parts of one file share, and what of that file no model gets to see."""
+"""How a file was split into recordings, and how much of it cannot be diagnosed."""
 
 from bisect import bisect_left
 from collections.abc import Mapping
@@ -9,18 +9,18 @@ from itertools import accumulate
 from faultferry.options import MIN_WINDOW
 from faultferry.recordings.overloads import Overloads
 
-MOST_UNSEEN = 0.1  # of a file that is called healthy
+MAX_UNDIAGNOSED = 0.1  # the share of a file that may go undiagnosed if it is called healthy
 
 
 @dataclass(frozen=True, eq=False)
 class Origin:
-    """Lengths are in samples, and so is each `window`, at the file's own rate."""
+    """Shared by the parts of one file. Lengths and `window` are in samples at the file's own rate."""
 
     parts: tuple[int, ...]
-    scraps: int = 0  # in stretches that were too short to be parts, and in the brief holes between them
-    missing: int = 0  # in longer holes
+    scraps: int = 0  # in segments too short to be parts, and in the brief gaps between them
+    missing: int = 0  # in longer gaps
     overloads: Mapping[str, Overloads] = field(default_factory=dict)  # by channel
-    dated: bool = True  # False where nothing tells the time, so that of reading stands in
+    dated: bool = True  # False if the time of recording is unknown, and the time of reading is used
 
     @cached_property
     def length(self) -> int:
@@ -28,7 +28,7 @@ class Origin:
 
     @property
     def has_gaps(self) -> bool:
-        """A stray row at either end, such as a footer, is none."""
+        """A few unused rows at either end, such as a footer, are not a gap."""
         return len(self.parts) > 1 or self.scraps + self.missing >= MIN_WINDOW
 
     def problems(self, window: float) -> list[str]:
@@ -37,18 +37,18 @@ class Origin:
             for channel, each in self.overloads.items()
         ]
         if self._is_incomplete(window):
-            share = self._unseen_share(window)
+            share = self._undiagnosed_share(window)
             found.append(f"{share:.0%} of the file was not diagnosed: its values are missing, or come in scraps.")
         return found
 
     def may_hide_a_fault(self, window: float) -> bool:
-        """Overloads within one window are one knock."""
+        """True if too much is undiagnosed, or if overloads extend over more than one window."""
         return self._is_incomplete(window) or any(each.extent > window for each in self.overloads.values())
 
     def _is_incomplete(self, window: float) -> bool:
-        return self._unseen_share(window) > MOST_UNSEEN or self._too_short(window) >= 2 * window
+        return self._undiagnosed_share(window) > MAX_UNDIAGNOSED or self._too_short(window) >= 2 * window
 
-    def _unseen_share(self, window: float) -> float:
+    def _undiagnosed_share(self, window: float) -> float:
         return (self._too_short(window) + self.missing) / self.length
 
     def _too_short(self, window: float) -> int:
@@ -57,6 +57,6 @@ class Origin:
 
     @cached_property
     def _parts_by_length(self) -> tuple[list[int], list[int]]:
-        """With their running sum, since each of up to 10,000 parts asks."""
+        """The sorted lengths and their running sum, cached because each of up to 10,000 parts needs them."""
         lengths = sorted(self.parts)
         return lengths, [*accumulate(lengths, initial=0)]

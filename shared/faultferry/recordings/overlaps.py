@@ -21,7 +21,7 @@ class Place(NamedTuple):
 
 
 def in_fixed_order(recordings: Iterable[Recording]) -> list[Recording]:
-    """Each once, in an order that owes nothing to names, times or the order given. A labelled copy is preferred."""
+    """Without duplicates, in an order independent of names, times and input order. A labelled copy is preferred."""
     copies = defaultdict(list)
     for recording in recordings:
         copies[recording.digest, recording.rate].append(recording)

@@ -21,7 +21,7 @@ class Overloads(NamedTuple):
 
 
 def is_in_range(values: NDArray[np.floating]) -> bool:
-    """NaN is not."""
+    """False if any value is an overload or NaN."""
     return -MAX_MAGNITUDE <= float(values.min()) <= float(values.max()) <= MAX_MAGNITUDE
 
 

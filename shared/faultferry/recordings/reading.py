@@ -28,8 +28,9 @@ OnRead = Callable[[Recording], None]
 def read(path: str | os.PathLike[str], **options: object) -> list[Recording]:
     """Read a file, a folder, a zip archive or a manifest. Files in `<label>/` subfolders get that label.
 
-    The options are `rate`, `channels`, `label_column`, `group`, `time_zone`, `speed`, `orders` and `bearing`.
-    A file with gaps gives several recordings.
+    Takes the options `rate`, `channels`, `label_column`, `group`, `time_zone`, `speed`, `orders` and `bearing`.
+    Returns a recording for each file, or several for a file with gaps.
+    Raises `OptionError` for a bad option, and `RecordingError`, naming the files, if any cannot be read.
     """
     return read_files(find_files(Path(path)), ReadOptions.parse(**options))
 
@@ -64,7 +65,7 @@ def read_files(
 ) -> list[Recording]:
     """All of the files' recordings, or an error that names every bad file. Notes what was left out.
 
-    `usual_speed` is what a site will apply to those that state none. A channel of that name is kept for it.
+    `usual_speed` is the dataset's or asset's default speed. If it names a channel, that channel is kept.
     """
     uses, remembered = Counter(file.path for file in files), cache(_read_signals)
 
@@ -125,7 +126,7 @@ def _read_archive(
 
 
 def notes_on(recording: Recording) -> list[str]:
-    """What reading its file left out, and where that was split."""
+    """Notes on what was left out of the recording's file, and where the file was split."""
     notes = list(recording.warnings)
     if set(recording.left_out.values()) - {TIME, "not chosen"}:
         left_out = listed([f"{name} ({reason})" for name, reason in recording.left_out.items()])
@@ -134,7 +135,7 @@ def notes_on(recording: Recording) -> list[str]:
 
 
 def each_note_once(of_recordings: Iterable[tuple[str, Sequence[str]]]) -> list[str]:
-    """From each recording's name and notes."""
+    """Merge the notes of several recordings, given with their names, so that none repeats."""
     files: dict[str, dict[str, None]] = {}
     for name, notes in of_recordings:
         for note in notes:

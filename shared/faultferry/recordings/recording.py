@@ -31,7 +31,9 @@ class Recording:
 
     `speed` is the shaft's nominal rpm, or the name of the channel that measures it. `orders` gives each part's impacts
     for one turn of the shaft. `units` are by channel. `recorded_at` is the time of the first sample, and is kept in
-    UTC. `left_out`, `warnings` and `origin` say how the file that it was read from was understood.
+    UTC. `left_out`, `warnings` and `origin` say how its file was read.
+
+    Raises `RecordingError` for samples that are not finite real numbers, or arguments that do not fit them.
     """
 
     def __init__(
@@ -83,19 +85,21 @@ class Recording:
 
     @property
     def digest(self) -> str:
-        """Of the samples alone."""
+        """The SHA-256 of the samples alone, in hex."""
         return hashlib.sha256(np.ascontiguousarray(self.samples).data).hexdigest()
 
     def title_of(self, channel: str) -> str:
+        """The channel's name with its unit, as in `current [A]`."""
         return f"{channel} [{self.units[channel]}]" if channel in self.units else channel
 
     def with_label(self, label: str | None) -> "Recording":
+        """A copy with this label, or with none. It shares the samples."""
         changed = copy.copy(self)
         changed.label = _tidy_label(label)
         return changed
 
     def with_usual(self, speed: Speed | None, orders: Mapping[str, float]) -> "Recording":
-        """With its machine's speed and orders, where it states none. A speed channel that it lacks is passed over."""
+        """A copy with this speed and these orders where it has none. A speed channel that it lacks is ignored."""
         changed = copy.copy(self)
         if self.speed is None and (not isinstance(speed, str) or channel_called(speed, self.channels)):
             changed.speed = checked_speed(speed, self.units, self.channels, self.name)
@@ -104,12 +108,12 @@ class Recording:
 
 
 def file_name_in(recording_name: str) -> str:
-    """The name without the span that a part of a file has."""
+    """The name without the time range, such as `[12.5-30 s]`, that marks a part of a split file."""
     return re.sub(r" \[[-+.e\d]+ s\]$", "", recording_name)
 
 
 def check_name_lengths(recording: Recording) -> None:
-    """Before it is stored or trained on. A `Recording` itself takes any, so that what was stored earlier opens."""
+    """Refuse long names before storing or training. `Recording` allows them, so that stored data still opens."""
     if name := overlong([recording.label or "", *recording.channels, *recording.units.values()]):
         raise RecordingError(
             f'{recording.name} has a label, channel or unit of over {LONGEST_NAME} characters ("{name}"). Shorten it.'

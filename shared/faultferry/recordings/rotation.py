@@ -32,7 +32,7 @@ def channel_called(name: str, channels: Sequence[str]) -> str | None:
 
 
 def checked_speed(speed: Speed | None, units: Mapping[str, str], channels: tuple[str, ...], name: str) -> Speed | None:
-    """A channel's name comes back as the recording spells it."""
+    """The validated speed. A channel's name is returned as the recording spells it."""
     if speed is None:
         return None
     if not isinstance(speed, str):

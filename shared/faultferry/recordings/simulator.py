@@ -34,12 +34,14 @@ SENSOR_PATHS = {"nut": (1.0, 170.0, 0.15), "housing": (2.5, 110.0, 0.1)}
 
 @dataclass(frozen=True)
 class Condition:
+    """An operating condition: the motion, the load, the accelerometer's position and the screw."""
+
     command: Literal["sinusoidal", "trapezoidal"]
     load: float  # N at full stroke, pushing back like a control surface in the airflow
     sensor: Literal["nut", "housing"]
     lead: float = 0.004  # m of travel for a turn of the screw
-    ball_passes: float = 3.7  # a turn
-    strokes: float = 1.0  # a second
+    ball_passes: float = 3.7  # per turn
+    strokes: float = 1.0  # per second
     impact: float = 0.0  # how hard a ball hits a spall's edge, beside the smooth push of rolling through it
 
     def __str__(self) -> str:
@@ -66,8 +68,9 @@ def simulate(
     seed: int = 0,
     with_speed: bool = False,
 ) -> list[Recording]:
-    """One labelled recording for each of `states`. `severity` scales the faults, for all or for each.
+    """Return a labelled recording of `CHANNELS` at `RATE` for each of `states`, which are names from `STATES`.
 
+    `severity` scales the faults: one number, or one for each recording.
     `with_speed` adds the screw's speed as a last channel, and its orders.
     """
     rng = np.random.default_rng(seed)
@@ -91,7 +94,7 @@ def simulate(
 
 
 def save(recordings: Sequence[Recording], folder: Path) -> None:
-    """Write `<label>/<name>.csv` files."""
+    """Write each recording to `folder` as `<label>/<name>.csv`, with a header and no time column."""
     for recording in recordings:
         path = folder / str(recording.label) / f"{recording.name}.csv"
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -132,7 +135,7 @@ def _drive(commanded_angle: Array, condition: Condition, faults: dict[str, Array
 
 
 def _through_structure(force: Array, gain: float, resonance: float, damping: float) -> Array:
-    """What an accelerometer feels of a force, through one resonance."""
+    """The accelerometer's response to a force, through one structural resonance."""
     ratio = np.fft.rfftfreq(len(force), 1 / (RATE * STEPS_A_SAMPLE))[:, None] / resonance
     response = gain * ratio**2 / (1 - ratio**2 + 2j * damping * ratio) * (ratio * resonance < RATE / 2)
     return np.fft.irfft(np.fft.rfft(force, axis=0) * response, len(force), axis=0)

@@ -1,4 +1,4 @@
-"""Spans: stretches of a recording that hold enough turns of the shaft to show its parts' orders."""
+"""Spans: segments of a recording that hold enough turns of the shaft to show its parts' orders."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -18,7 +18,7 @@ LEAST_SAMPLES = 128
 
 @dataclass(frozen=True)
 class Spans:
-    """They keep the recording's own rate, since impacts often ring above the model's band."""
+    """A recording's spans, at its own rate, since impacts often ring above the model's band."""
 
     samples: Samples
     steps: NDArray[np.float32]  # the turns that the shaft makes during each sample

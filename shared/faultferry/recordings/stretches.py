@@ -84,7 +84,7 @@ def recordings_of(signals: Signals, file: RecordingFile, options: ReadOptions) -
 
 
 def _missing_rows(samples: Samples) -> NDArray[np.bool_]:
-    """Those with no value, or in a lasting overload."""
+    """The rows with no value, or in a long overload."""
     missing = np.zeros(len(samples), bool)
     for values in samples.T:
         if not is_in_range(values):
@@ -114,7 +114,7 @@ def _within_excerpt(starts: Indices, stops: Indices, signals: Signals, file: Rec
 
 
 def _too_short(lengths: Indices, rate: float) -> NDArray[np.bool_]:
-    """The scraps between breaks. If most of the file is that short, they are snapshots for a smaller window."""
+    """The segments too short to keep. If most of the file is that short, they are snapshots for a smaller window."""
     short = lengths < usual_window(rate)
     if 2 * lengths[short].sum() > lengths.sum():
         return lengths < np.median(lengths[lengths > 0]) / 2

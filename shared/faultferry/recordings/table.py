@@ -1,4 +1,4 @@
-"""What every format is read into: columns of one length, not yet judged."""
+"""What every format is read into: columns of one length, before their roles are known."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field

@@ -8,7 +8,7 @@ from typing import Annotated
 from pydantic import AfterValidator, BeforeValidator
 
 FIRST_YEAR, LAST_YEAR = 1970, 2200
-EARLIEST_UNIX_TIME = 10**9  # 2001. A smaller number counts from something else.
+EARLIEST_UNIX_TIME = 10**9  # 2001. A smaller number is not taken as a Unix time.
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 # 03/04/2026 is missing on purpose: it is in March or in April, by country.

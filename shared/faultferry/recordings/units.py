@@ -65,7 +65,7 @@ def seconds_in(unit: str | None) -> float | None:
 
 
 def stated(cell: str) -> str | None:
-    """The unit in a field that is meant for one."""
+    """The unit in a file's unit field, or None for a placeholder such as `-`."""
     unit = tidy(cell).strip("()[] ")
     return None if unit.casefold() in ("", "-", "none", "n/a") else unit
 

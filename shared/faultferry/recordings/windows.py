@@ -21,7 +21,7 @@ def is_slow(rate: float) -> bool:
 
 
 def usual_window(rate: float) -> int:
-    """Seconds of a slow signal, or many turns of a shaft."""
+    """The default window in samples: seconds of a slow signal, or many shaft turns of a fast one."""
     return 256 if is_slow(rate) else 2048
 
 

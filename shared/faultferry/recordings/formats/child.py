@@ -1,4 +1,4 @@
-"""Calling a function in a child process, so that a library that crashes takes only that down."""
+"""Calling a function in a child process, so that a crash in a library does not end this process."""
 
 import pickle
 import signal
@@ -39,7 +39,7 @@ def call_in_child(function: Callable[[Path], Result], path: Path) -> Result:
 
 @cache
 def _child() -> subprocess.Popen[bytes]:
-    """Not multiprocessing, which would run the user's script again. It ends when this process closes its input."""
+    """The child, which ends when its input closes. `multiprocessing` would run the user's script again."""
     return subprocess.Popen([sys.executable, "-P", "-m", __name__], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
 

@@ -128,7 +128,7 @@ def _rows(lines: list[str], separator: str) -> dict[int, Row]:
 
 
 def _evidence_for(separator: str, lines: list[str]) -> int:
-    """How many digits it leaves in numbers. Commas and spaces count for less, since dates and text hold them too."""
+    """Score a separator by the digits that parse as numbers. Commas and spaces, common in text, count for less."""
     weight = 2 if separator not in ", " and all(separator in line for line in lines) else 1
     cells = (cell for line in lines for row in _rows([line], separator).values() for cell in row)
     numbers = (cell for cell in cells if _NUMBER.fullmatch(cell) or _THOUSANDS.fullmatch(cell))
@@ -151,7 +151,7 @@ def _first_row_of_values(rows: dict[int, Row]) -> int:
         return all(usual <= _places_of_values(rows[line]) for line in lines[start : start + count])
 
     first = next(n for count in (3, 1) for n in range(len(lines)) if are_full(n, count))
-    # The first rows may have holes in them.
+    # The first rows may have missing values.
     while first and _may_hold_values(rows[lines[first - 1]], usual):
         first -= 1
     row, following = rows[lines[first]], [rows[line] for line in lines[first + 1 : first + 2]]

@@ -82,7 +82,7 @@ def stamps_at_jumps(stamps: "Series", seconds: NDArray[np.float64]) -> dict[int,
 
 
 def run_on_past_midnight(seconds: NDArray[np.float64]) -> NDArray[np.float64]:
-    """In place. Half a day also mends a 12-hour clock."""
+    """Unwrap times of day in place. Steps of half a day also unwrap a 12-hour clock."""
     for row in np.flatnonzero(seconds[1:] < seconds[:-1]):
         if (fall := seconds[row] - seconds[row + 1]) > HALF_A_DAY - 60:
             seconds[row + 1 :] += round(fall / HALF_A_DAY) * HALF_A_DAY
@@ -140,7 +140,7 @@ def _blocks(file: TextIO, heading: Heading) -> Iterator[str]:
 def _parse_block(block: str, heading: Heading, builders: list[_ColumnBuilder], first_line: int) -> "DataFrame":
     import polars as pl
 
-    # A quote within a cell, as in 5" pipe, opens nothing.
+    # A quote within a cell, as in 5" pipe, does not start a quoted cell.
     quote = '"' if '"' in block and (block[0] == '"' or '\n"' in block or f'{heading.separator}"' in block) else None
 
     def parse(types: list[Any], **options: Any) -> "DataFrame":
