@@ -22,7 +22,7 @@ from faultferry.methods.anchors import UNLABELLED
 from faultferry.methods.baselines.table import BASELINES
 from faultferry.methods.method import Target
 from faultferry.methods.training_set import TrainingSet
-from faultferry.models.architectures import ARCHITECTURES
+from faultferry.models.architectures import PUBLISHED
 from faultferry.progress import silent
 from faultferry.recordings.layout import Layout
 
@@ -136,7 +136,7 @@ def compare(name):
     target = torch.randn_like(source)
 
     method = replace(BASELINES[name], epochs=epochs, source=data)
-    network = ARCHITECTURES[architecture](channels, window, CLASSES)
+    network = PUBLISHED[architecture](channels, window, CLASSES)
     if method.terms:
         none = torch.full([len(target)], UNLABELLED)
         rows = torch.arange(len(target))

@@ -4,13 +4,13 @@ from pathlib import Path
 
 from sklearn.utils.parallel import Parallel, delayed
 
-from faultferry.api import choose_device
 from faultferry.evaluation import trials
 from faultferry.evaluation.options import Comparison, Machine
 from faultferry.evaluation.plan import Domains, plan
 from faultferry.evaluation.results import Benchmark, Trial
 from faultferry.evaluation.store import Store, fingerprint
 from faultferry.evaluation.tasks import Source, Task
+from faultferry.methods.devices import choose_device
 from faultferry.options import Device
 from faultferry.progress import Progress, silent
 from faultferry.recordings.recording import Recording

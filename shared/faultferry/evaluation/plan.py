@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from itertools import permutations, product
 
-from faultferry.api import takes
 from faultferry.errors import OptionError, RecordingError
 from faultferry.evaluation.options import Comparison
 from faultferry.evaluation.results import Trial, Variant
+from faultferry.methods.table import takes
 from faultferry.methods.training_set import required_label
 from faultferry.options import Tuning
 from faultferry.recordings.names import key

@@ -12,6 +12,7 @@ from faultferry.evaluation.features import project
 from faultferry.evaluation.results import FeatureMap, Measurement, Score, Trial
 from faultferry.evaluation.tasks import Source, Task
 from faultferry.methods.baselines.table import BASELINES
+from faultferry.methods.table import source_method
 from faultferry.models.model import Model
 from faultferry.models.network import in_batches
 from faultferry.options import Device, Schedule
@@ -30,7 +31,7 @@ class Trained:
 def training_options(trial: Trial) -> dict[str, Any]:
     """Trials from one source that agree in these share a source model."""
     schedule = {option: value for option, value in trial.variant.settings.items() if option in Schedule.model_fields}
-    return {"method": api.source_method(trial.variant.method), "seed": trial.seed, **schedule}
+    return {"method": source_method(trial.variant.method), "seed": trial.seed, **schedule}
 
 
 def train(trial: Trial, source: Source, device: Device) -> Trained:

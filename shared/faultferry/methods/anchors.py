@@ -10,18 +10,23 @@ from faultferry.recordings.recording import Recording
 UNLABELLED = -1
 
 
+def class_named(label: str, manifest: Manifest, recording_name: str) -> str:
+    """The model's own spelling of a recording's label. Raises `RecordingError` if it has no such class."""
+    for name in manifest.classes:
+        if key(name) == key(label):
+            return name
+    raise RecordingError(
+        f'{recording_name} has the label "{label}", which the model does not know. '
+        f"Give it no label, or one of: {', '.join(manifest.classes)}."
+    )
+
+
 def anchor_classes(recordings: Sequence[Recording], manifest: Manifest) -> list[int]:
     """Each recording's class number, or UNLABELLED."""
-    numbers = {key(label): number for number, label in enumerate(manifest.classes)}
 
     def number(recording: Recording) -> int:
         if recording.label is None:
             return UNLABELLED
-        if key(recording.label) not in numbers:
-            raise RecordingError(
-                f'{recording.name} has the label "{recording.label}", which the model does not know. '
-                f"Give it no label, or one of: {', '.join(manifest.classes)}."
-            )
-        return numbers[key(recording.label)]
+        return manifest.classes.index(class_named(recording.label, manifest, recording.name))
 
     return map_all(number, recordings)

@@ -7,15 +7,18 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from faultferry.errors import RecordingError
+from faultferry.errors import OptionError, RecordingError
 from faultferry.methods.advice import advice_on
 from faultferry.methods.anchors import UNLABELLED, anchor_classes
+from faultferry.methods.devices import seeded
 from faultferry.methods.method import Adaptation, Method, Target
 from faultferry.models.manifest import Manifest
+from faultferry.models.model import Model
 from faultferry.models.network import Network, in_batches
 from faultferry.models.ranges import describe_problems
 from faultferry.models.results import Report
 from faultferry.models.standstill import stopped_windows
+from faultferry.options import AdaptOptions, MethodName
 from faultferry.progress import Progress
 from faultferry.recordings.overlaps import in_fixed_order
 from faultferry.recordings.recording import Recording
@@ -28,7 +31,35 @@ SEEN_SHARE = 0.002  # a class with no more than this of the windows may be only 
 FEW_PROBLEMS = 0.1
 
 
-def adapt_network(
+def adapt_model(
+    name: MethodName,
+    method: Method,
+    model: Model,
+    recordings: Sequence[Recording],
+    options: AdaptOptions,
+    progress: Progress,
+) -> Model:
+    """Adapt a copy of the model's source network."""
+    manifest, source = model.manifest, model.source or model.network
+    if method.architecture != manifest.architecture:
+        raise OptionError(
+            f"The {name} method needs another network than this model's, which was made by {manifest.method}. "
+            f"Leave the method out, or train with {name} too."
+        )
+    with seeded(options.seed, options.device) as device:
+        network, report = _adapt_network(method, source, manifest, recordings, device, progress)
+    progress(1)
+    changes = {
+        "method": name,
+        "parent": manifest.parent or model.digest,
+        "privacy": None,  # the guarantee does not cover what was learned here
+        "non_private": manifest.non_private,
+        "report": report,
+    }
+    return Model(manifest.model_copy(update=changes), network, source)
+
+
+def _adapt_network(
     method: Method,
     source: Network,
     manifest: Manifest,
@@ -86,6 +117,7 @@ def adapt_network(
         recordings=len(recordings),
         windows=int(sound.sum()),
         anchors=sum(recording.label is not None for recording in recordings),
+        non_private=manifest.non_private,
     )
 
 

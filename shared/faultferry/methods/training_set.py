@@ -13,7 +13,7 @@ from faultferry.errors import RecordingError, map_all
 from faultferry.methods.default_window import default_window
 from faultferry.methods.giveaways import find_giveaways
 from faultferry.methods.training_layout import channels_to_learn_from, rate_to_learn_at, usual_units
-from faultferry.models.manifest import MAX_CLASSES
+from faultferry.models.manifest import LONGEST_WINDOWS, MAX_CLASSES, Architecture
 from faultferry.models.results import Split
 from faultferry.options import TrainOptions
 from faultferry.recordings.layout import Layout
@@ -66,6 +66,11 @@ class TrainingSet:
 
         healthy = _healthy_class(classes, options.healthy)
         return cls(layout, healthy, by_class(layout.conform(recordings)), by_class(layout.spans(recordings)))
+
+    def suited_to(self, architecture: Architecture) -> "TrainingSet":
+        """With a window that the network can take."""
+        longest = LONGEST_WINDOWS.get(architecture, self.layout.window)
+        return self if self.layout.window <= longest else replace(self, layout=replace(self.layout, window=longest))
 
     def spans_of(self, label: str) -> list[Spans | None]:
         return self.spans.get(label) or [None] * len(self.signals[label])
@@ -172,9 +177,9 @@ def _with_parts(layout: Layout, recordings: Sequence[Recording], labels: list[st
 
 
 def _healthy_class(classes: list[str], named: str | None) -> str | None:
-    by_name = {label.casefold(): label for label in classes}
+    by_name = {key(label): label for label in classes}
     if named is None:
         return next((by_name[name] for name in HEALTHY_NAMES if name in by_name), None)
-    if named.casefold() not in by_name:
+    if key(named) not in by_name:
         raise RecordingError(f'No class is called "{named}". Give `healthy` one of: {", ".join(classes)}.')
-    return by_name[named.casefold()]
+    return by_name[key(named)]

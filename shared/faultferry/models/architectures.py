@@ -9,7 +9,6 @@ from faultferry.models.manifest import FORMAT, Architecture, Manifest
 from faultferry.models.network import Network
 from faultferry.models.published.cross_sensor import BasicTransformer, EnhancedTransformer, SmallCnn
 from faultferry.models.published.waveform import WaveformCnn
-from faultferry.models.ranges import ChannelRanges
 from faultferry.recordings.layout import Layout
 from faultferry.recordings.windows import is_slow
 
@@ -47,12 +46,13 @@ class Shape:
 
     def build(self) -> Network:
         """A blank network."""
+        if self.architecture not in PUBLISHED:
+            return self.build_spectral()
+        return PUBLISHED[self.architecture](self.channels, self.window, self.classes)
+
+    def build_spectral(self) -> SpectralCnn:
+        """A blank default network."""
         sizes = self.channels, self.window, self.classes
-        if self.architecture in PUBLISHED:
-            network = PUBLISHED[self.architecture](*sizes)
-        elif self.format == 1:
-            network = Format1Cnn(*sizes)
-        else:
-            network = SpectralCnn(*sizes, slow=self.slow, parts=self.parts, healthy=self.healthy)
-        network.ranges = ChannelRanges(self.channels)
-        return network
+        if self.format == 1:
+            return Format1Cnn(*sizes)
+        return SpectralCnn(*sizes, slow=self.slow, parts=self.parts, healthy=self.healthy)

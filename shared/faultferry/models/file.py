@@ -83,10 +83,11 @@ class ModelFile:
         metadata = json.loads(content[8 : 8 + header_bytes]).get("__metadata__") or {}
         if MANIFEST_KEY not in metadata:
             raise ValueError("it has no FaultFerry manifest")
-        file = cls(_canonical(json.loads(metadata[MANIFEST_KEY])), tensors, metadata.get(SIGNATURE_KEY))
+        fields = json.loads(metadata[MANIFEST_KEY])
+        file = cls(_canonical(fields), tensors, metadata.get(SIGNATURE_KEY))
         if file.digest != metadata.get(DIGEST_KEY):
             raise ValueError("its content does not match its digest")
-        if (version := json.loads(file.manifest_json)["format"]) not in range(1, FORMAT + 1):
+        if (version := fields["format"]) not in range(1, FORMAT + 1):
             raise ValueError(f"it has format {version}, which needs a later FaultFerry")
         _check_size(file.manifest, sum(tensor.size for tensor in tensors.values()))
         return file

@@ -24,8 +24,11 @@ class Network(nn.Module):
     features: nn.Module
     classifier: nn.Module
     familiarity: Familiarity
-    ranges: ChannelRanges
     adapted_only: tuple[str, ...] = ()  # the starts of the names of tensors that stay blank until it is adapted
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.ranges = ChannelRanges(channels)
 
     @property
     def device(self) -> torch.device:
@@ -76,6 +79,10 @@ class Network(nn.Module):
             ]
             for row in strengths.tolist()
         ]
+
+    def class_distances(self) -> dict[str, Callable[[Tensor], Tensor]]:
+        """By description, any distances (windows, classes) from class statistics that an attacker finds in the file."""
+        return {}
 
     def fit_familiarity(self, inputs: Tensor, labels: Tensor) -> None:
         self.familiarity.fit(in_batches(self.features, inputs), labels)

@@ -14,7 +14,6 @@ from scipy.stats import rankdata
 from torch import Tensor
 
 from faultferry.methods.training_set import MAX_WINDOWS_A_CLASS, TrainingSet
-from faultferry.models.guarded.network import SpectralCnn
 from faultferry.models.network import Network, in_batches
 from faultferry.privacy.results import FOLDS, Estimate, MembershipAudit
 from faultferry.privacy.roc import ERROR, Scores, area_over_folds, auc_interval, true_positives
@@ -22,7 +21,7 @@ from faultferry.privacy.units import joined, separate_windows, stretches_of
 from faultferry.progress import Progress, stretch
 from faultferry.recordings.windows import Indices, Windows
 
-Attack = Callable[[Network, int, Tensor], Tensor]  # high for what looks like a training window of that class
+Attack = Callable[[int, Tensor], Tensor]  # high for what looks like a training window of that class
 Fit = Callable[[TrainingSet, Progress], Network]
 
 
@@ -35,14 +34,16 @@ def _familiarity(network: Network, label: int, inputs: Tensor) -> Tensor:
     return -network.assess(inputs)[1]
 
 
-def _nearness(network: Network, label: int, inputs: Tensor) -> Tensor:
-    assert isinstance(network, SpectralCnn)
-    features = network.features
-    return -features.source.distances(features.space, features.describe(inputs).points)[:, label, :2].sum(1)
+def _nearness(distances: Callable[[Tensor], Tensor], label: int, inputs: Tensor) -> Tensor:
+    return -distances(inputs)[:, label]
 
 
-ATTACKS: dict[str, Attack] = {"the model's confidence": _confidence, "how familiar a window looks": _familiarity}
-SPECTRAL_ATTACKS = ATTACKS | {"the distance from a class's mean spectrum": _nearness}
+def _attacks_on(network: Network) -> dict[str, Attack]:
+    return {
+        "the model's confidence": partial(_confidence, network),
+        "how familiar a window looks": partial(_familiarity, network),
+        **{name: partial(_nearness, distances) for name, distances in network.class_distances().items()},
+    }
 
 
 def audit_membership(data: TrainingSet, fit: Fit, progress: Progress) -> MembershipAudit:
@@ -85,10 +86,10 @@ def _attack_twins(
         members = [stretches_of(w.only((f != fold) | (len(w) == 1))) for w, f in zip(windows, folds, strict=True)]
         kept = TrainingSet(layout, data.healthy, dict(zip(data.signals, members, strict=True)))
         twin = fit(kept, stretch(progress, fold / FOLDS, (fold + 1) / FOLDS)).cpu()
-        attacks = SPECTRAL_ATTACKS if isinstance(twin, SpectralCnn) else ATTACKS
+        attacks = _attacks_on(twin)
         scores.append(
             [
-                np.stack([in_batches(partial(attack, twin, label), inputs) for attack in attacks.values()])
+                np.stack([in_batches(partial(attack, label), inputs) for attack in attacks.values()])
                 for label, inputs in enumerate(map(twin.prepare, windows))
             ]
         )

@@ -10,15 +10,18 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from faultferry.methods.method import Method
-from faultferry.methods.source import blank_network
+from faultferry.methods.devices import seeded
+from faultferry.methods.guarded.method import Guarded
+from faultferry.methods.source import source_manifest
 from faultferry.methods.training_set import MIN_WINDOWS, TrainingSet
+from faultferry.models.architectures import Shape
 from faultferry.models.guarded.network import SpectralCnn
 from faultferry.models.guarded.orders import lines_of
 from faultferry.models.manifest import Guarantee
+from faultferry.models.model import Model
 from faultferry.models.network import Network, in_batches
 from faultferry.models.results import Examination, HeldOut
-from faultferry.options import PrivacyUnit
+from faultferry.options import PrivacyUnit, TrainOptions
 from faultferry.privacy.accounting import delta_for
 from faultferry.privacy.budget import Budget, Entropy, Units
 from faultferry.privacy.cuts import Cut, cuts_of
@@ -37,7 +40,18 @@ def guarantee_for(data: TrainingSet, epsilon: float, unit: PrivacyUnit) -> Guara
 
 
 def train_privately(
-    method: Method,
+    data: TrainingSet, recordings: Sequence[Recording], options: TrainOptions, progress: Progress
+) -> Model:
+    """`options` must have an epsilon."""
+    assert options.epsilon
+    guarantee = guarantee_for(data, options.epsilon, options.privacy_unit)
+    with seeded(options.seed, options.device):
+        network, held_out, examination = fit_and_examine(data, recordings, guarantee, options.seed, progress)
+    manifest = source_manifest(options.method, Guarded.architecture, data, held_out, guarantee)
+    return Model(manifest, network, examination=examination)
+
+
+def fit_and_examine(
     data: TrainingSet,
     recordings: Sequence[Recording],
     guarantee: Guarantee,
@@ -49,7 +63,7 @@ def train_privately(
     rng, kept, held, split = np.random.default_rng(seed), {}, {}, {}
     for label, cut in cuts_of(data, guarantee.unit, recordings).items():
         kept[label], held[label], split[label] = cut.hold_out(rng)
-    network = fit_privately(method, data, kept, Budget.of(guarantee, entropy), progress)
+    network = fit_privately(data, kept, Budget.of(guarantee, entropy), progress)
     confusion, signs = {}, []
     for number, (label, cut) in enumerate(held.items()):
         if len(cut.windows):
@@ -62,12 +76,9 @@ def train_privately(
     return network, HeldOut(accuracy=accuracy, untested=examination.untested, cautions=cautions), examination
 
 
-def fit_privately(
-    method: Method, data: TrainingSet, cuts: dict[str, Cut], budget: Budget, progress: Progress
-) -> Network:
+def fit_privately(data: TrainingSet, cuts: dict[str, Cut], budget: Budget, progress: Progress) -> Network:
     """Of `data`, only the layout and the classes are read."""
-    network = blank_network(method, data)
-    assert isinstance(network, SpectralCnn)
+    network = Shape.of_layout(Guarded.architecture, data.layout, [*data.signals], data.healthy).build_spectral()
     each = max(MIN_WINDOWS // len(cuts), 100)
     # The levels are not estimated, so the layer that reads them stays blank.
     made_up = torch.zeros(each * len(cuts), len(data.layout.channels), sum(network.front_end.widths))
@@ -83,7 +94,7 @@ def fit_privately(
     centres, deviations = _spectra(network, [*cuts.values()], budget)
     labels = torch.arange(len(cuts)).repeat_interleave(each)
     views[:] = centres[labels] + deviations * torch.randn_like(views)
-    method.fit(network, made_up, labels, stretch(progress, 0.7, 1))
+    Guarded().fit(network, made_up, labels, stretch(progress, 0.7, 1))
     return network.eval()
 
 

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import faultferry as ff
-from faultferry.api import METHODS
+from faultferry.methods.table import METHODS
 from faultferry.options import MethodName
 from support import changed, unlabelled, window_accuracy
 

@@ -1,5 +1,7 @@
 """The default network. It weighs three kinds of evidence: spectra, a slow signal's levels, and impacts at an order."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 
@@ -27,7 +29,7 @@ class SpectralCnn(Network):
     def __init__(
         self, channels: int, window: int, classes: int, *, slow: bool = False, parts: int = 0, healthy: int = -1
     ) -> None:
-        super().__init__()
+        super().__init__(channels)
         self.healthy = healthy
         self.front_end = FrontEnd(channels, window, slow, parts)
         self.features = SpectralFeatures(channels, self.front_end, classes)
@@ -123,6 +125,13 @@ class SpectralCnn(Network):
         assert self.features.orders
         expected = self._usual_parts()[usual, None, 1:]
         return self.features.orders.excess(windows.lines).masked_fill(expected, -torch.inf)
+
+    def class_distances(self) -> dict[str, Callable[[Tensor], Tensor]]:
+        return {"the distance from a class's mean spectrum": self._spectrum_distances}
+
+    def _spectrum_distances(self, inputs: Tensor) -> Tensor:
+        features = self.features
+        return features.source.distances(features.space, features.describe(inputs).points)[..., :2].sum(2)
 
     def fit_familiarity(self, inputs: Tensor, labels: Tensor) -> None:
         """The method sets the limits along with the centres."""

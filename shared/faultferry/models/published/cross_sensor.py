@@ -39,8 +39,8 @@ class Embedding(nn.Module):
 class Bottlenecked(Network):
     """A backbone of `size` outputs, a dense layer and the bottleneck, whose layers are the last two of `features`."""
 
-    def __init__(self, backbone: list[nn.Module], size: int, classes: int) -> None:
-        super().__init__()
+    def __init__(self, channels: int, backbone: list[nn.Module], size: int, classes: int) -> None:
+        super().__init__(channels)
         self.front_end = ZScore()
         self.features = nn.Sequential(
             *backbone,
@@ -65,18 +65,19 @@ class SmallCnn(Bottlenecked):
             *(nn.Conv1d(8, 16, 3), nn.BatchNorm1d(16), nn.ReLU()),
             nn.AdaptiveMaxPool1d(4),
         ]
-        super().__init__(backbone, 16 * 4, classes)
+        super().__init__(channels, backbone, 16 * 4, classes)
 
 
 class BasicTransformer(Bottlenecked):
     def __init__(self, channels: int, window: int, classes: int) -> None:
-        super().__init__([Embedding(channels, window), *_encoder("relu", norm_first=False)], window * WIDTH, classes)
+        backbone = [Embedding(channels, window), *_encoder("relu", norm_first=False)]
+        super().__init__(channels, backbone, window * WIDTH, classes)
 
 
 class EnhancedTransformer(Bottlenecked):
     def __init__(self, channels: int, window: int, classes: int) -> None:
         embedding = [nn.Conv1d(channels, channels, 3, padding=1), Embedding(channels, window)]
-        super().__init__([*embedding, *_encoder("gelu", norm_first=True)], window * WIDTH, classes)
+        super().__init__(channels, [*embedding, *_encoder("gelu", norm_first=True)], window * WIDTH, classes)
 
 
 def _encoder(activation: str, *, norm_first: bool) -> list[nn.TransformerEncoderLayer]:

@@ -41,7 +41,7 @@ class WaveformCnn(Network):
     """The network of Wang, Zhang and Miao (2023), over a window's channels laid end to end."""
 
     def __init__(self, channels: int, window: int, classes: int) -> None:
-        super().__init__()
+        super().__init__(channels)
 
         def convolution(inputs: int, outputs: int, kernel: int) -> list[nn.Module]:
             return [nn.Conv2d(inputs, outputs, (1, kernel)), nn.BatchNorm2d(outputs), QuickPReLU()]
