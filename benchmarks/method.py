@@ -39,8 +39,8 @@ ABLATIONS = {
     "centroid filtering": [setting(filter_rounds=0)],
     "damping of nuisance directions": [setting(nuisance_left=1e6)],
     "keeping the model": [setting(least_gain=-1, clear_lead=0)],
-    "the levels' veto": [patch.object(naming, "_levels_object", return_value=False)],
-    **{f"cost: {term}": [without_term(term)] for term in ("scatter", "fit", "classes", "unconfirmed", "unevenness")},
+    "the levels' veto": [patch.object(naming, "_levels_veto", return_value=False)],
+    **{f"cost: {term}": [without_term(term)] for term in ("scatter", "fit", "classes", "inconsistency", "imbalance")},
 }
 
 

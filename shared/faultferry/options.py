@@ -36,6 +36,7 @@ class Options(BaseModel):
 
     @classmethod
     def parse(cls, **values: object) -> Self:
+        """Return the options, or raise one `OptionError` that names every bad value."""
         try:
             return cls.model_validate(values)
         except ValidationError as error:

@@ -19,7 +19,10 @@ _ONE_AT_A_TIME = threading.Lock()
 
 
 def export(model: Model, path: str | os.PathLike[str]) -> None:
-    """Write an ONNX file that maps raw windows to class probabilities and an unfamiliar score."""
+    """Write an ONNX file that maps raw windows to class probabilities and a novelty score, `unfamiliar_score`.
+
+    Raises `FaultFerryError` if the `export` extra is missing or fails, and `OSError` if `path` cannot be written.
+    """
     write_atomically(Path(path), to_onnx(model))
 
 

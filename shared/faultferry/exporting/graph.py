@@ -30,18 +30,18 @@ class Scorer(nn.Module):
         self.network = network
 
     def forward(self, windows: Tensor, rotation: tuple[Tensor, ...] = ()) -> tuple[Tensor, Tensor]:
-        with _StandIns():
+        with _ExportableCalls():
             inputs, problems, total = self.network.front_end(windows), self.network.ranges(windows), windows.sum((1, 2))
             if rotation:
                 spans, rates, speeds, orders = rotation
                 lines = order_lines(spans, speeds.abs() / 60 / rates[:, None], orders)
                 inputs = torch.cat([inputs[..., : -lines.shape[-1]], lines], -1)
                 total = total + spans.sum((1, 2)) + rates + speeds.sum(1) + orders.sum(1)
-            probabilities, strangeness = score_windows(self.network, inputs, problems)
+            probabilities, novelty = score_windows(self.network, inputs, problems)
         # The product refuses samples that are not numbers. A graph cannot, and NaN would pass for "not over 1".
-        unreadable = ~(total + probabilities.sum(1) + strangeness).isfinite()
+        unreadable = ~(total + probabilities.sum(1) + novelty).isfinite()
         probabilities = torch.where(unreadable[:, None], 1, probabilities)
-        score = torch.where(unreadable | has_faulty_channel(problems), BROKEN_SENSOR_SCORE, strangeness)
+        score = torch.where(unreadable | has_faulty_channel(problems), BROKEN_SENSOR_SCORE, novelty)
         return probabilities / probabilities.sum(1, keepdim=True), score
 
 
@@ -65,7 +65,7 @@ def _exact_std_mean(values: Tensor, *args: Any, **kwargs: Any) -> list[Tensor]:
     return [each.float() for each in torch.std_mean(values.double(), *args, **kwargs)]
 
 
-class _StandIns(TorchFunctionMode):
+class _ExportableCalls(TorchFunctionMode):
     """Replaces the calls that the exporter cannot translate, or translates poorly."""
 
     table: ClassVar[dict[Callable[..., Any], Callable[..., Any]]] = {

@@ -47,12 +47,12 @@ def _cycle(recording: Recording, usual: float) -> float:
     samples -= samples.mean(0)
     spectra = np.fft.rfft(samples, 2 * len(samples), axis=0)
     products = np.fft.irfft(np.abs(spectra) ** 2, axis=0)
-    # At each lag, against the energy of the two stretches that overlap.
+    # The autocorrelation at each lag, normalised by the energy of the two stretches that overlap.
     energies = sum(np.cumsum(part**2, 0)[::-1] for part in (samples, samples[::-1]))
-    likeness = (2 * products[: len(samples)] / (energies + 1e-30))[: longest + 2]
-    # A drifting channel is like itself at any lag, so a cycle counts only after the likeness has been lost once.
-    likeness = (likeness * (np.minimum.accumulate(likeness) < 0)).max(1)
+    correlation = (2 * products[: len(samples)] / (energies + 1e-30))[: longest + 2]
+    # A drifting channel correlates with itself at any lag, so only the lags after the first zero crossing count.
+    correlation = (correlation * (np.minimum.accumulate(correlation) < 0)).max(1)
     shortest = round(usual / CYCLE_RANGE)
-    lag = shortest + int(likeness[shortest:].argmax())
-    is_clear = likeness[lag] >= CLEAR_CYCLE > likeness[: shortest + 1].max()
+    lag = shortest + int(correlation[shortest:].argmax())
+    is_clear = correlation[lag] >= CLEAR_CYCLE > correlation[: shortest + 1].max()
     return lag / recording.rate if is_clear and lag <= longest else 0

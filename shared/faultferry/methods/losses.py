@@ -23,4 +23,5 @@ def centroid_labels(features: Tensor, probabilities: Tensor) -> Tensor:
 
 
 def adaptation_loss(logits: Tensor, labels: Tensor, *, label_weight: float, information_weight: float) -> Tensor:
+    """label_weight * CE(logits, labels) - information_weight * MI(logits)."""
     return label_weight * cross_entropy(logits, labels) - information_weight * mutual_information(logits)

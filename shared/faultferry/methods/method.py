@@ -17,6 +17,8 @@ BATCH = 64
 
 @dataclass(frozen=True)
 class Target:
+    """The target's windows, as a method gets them. Each tensor has a row for each window."""
+
     inputs: Tensor
     anchors: Tensor  # a class number for each window, or UNLABELLED
     recordings: Tensor  # the number of each window's recording
@@ -28,6 +30,8 @@ class Target:
 
 @dataclass(frozen=True)
 class Adaptation:
+    """A method's part of the report."""
+
     adapted: bool
     reason: str
     doubts: list[str]  # why the result should not be trusted

@@ -21,8 +21,15 @@ def epoch_batches(windows: int, most: int | None) -> list[Tensor]:
 
 @dataclass(frozen=True)
 class Sfuda:
-    """Wang, Zhang and Miao, "Source free unsupervised domain adaptation for electro-mechanical actuator fault
-    diagnosis", Chinese Journal of Aeronautics, 2023. The defaults are the paper's.
+    """Trains the feature network on the target, under the frozen classifier, to minimise
+
+        label_weight * CE(p, pseudo-labels) - information_weight * (H(mean of p) - mean of H(p))
+
+    where p is a window's softmax. Nearest-centroid filtering renews the pseudo-labels in each of the `epochs`, which
+    draw at most `epoch_windows` windows. The defaults are the paper's.
+
+    Wang, Zhang and Miao, "Source free unsupervised domain adaptation for electro-mechanical actuator fault
+    diagnosis", Chinese Journal of Aeronautics, 2023.
     """
 
     label_weight: float = 1.0

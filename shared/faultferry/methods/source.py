@@ -52,7 +52,7 @@ def source_manifest(
 def fit_network(method: Method, data: TrainingSet, device: torch.device, progress: Progress) -> Network:
     network = Shape.of_layout(method.architecture, data.layout, [*data.signals], data.healthy).build()
     windows, classes = data.windows()
-    network.calibrate(windows, torch.tensor([channel in data.giveaways for channel in data.layout.channels]))
+    network.calibrate(windows, torch.tensor([channel in data.confounded_channels for channel in data.layout.channels]))
     inputs, labels = network.to(device).prepare(windows), torch.from_numpy(classes).to(device)
     method.fit(network, inputs, labels, progress)
     network.eval().fit_familiarity(inputs, labels)

@@ -82,13 +82,13 @@ def _adapt_network(
         problems = network.problems(windows) if at_source else problems
     # A broken sensor or an idle machine must not be learned as a class.
     stopped = stopped_windows(network.ranges, windows, recordings, manifest.rate)
-    sound = ((problems.amax(1) == 0) & ~stopped).numpy()
-    windows = windows.only(sound) if sound.any() else windows
+    usable = ((problems.amax(1) == 0) & ~stopped).numpy()
+    windows = windows.only(usable) if usable.any() else windows
 
     network.to(device).eval().classifier.requires_grad_(False)
     target = _target(network, windows, anchors, recordings)
     distance = float(in_batches(lambda batch: network.assess(batch)[1], target.inputs).median())
-    if sound.any():
+    if usable.any():
         result = method.adapt(network, manifest, target, progress)
     else:
         result = Adaptation(False, "Every window has a problem with a channel, or shows a stopped machine.", [])
@@ -97,7 +97,7 @@ def _adapt_network(
         network.fit_familiarity(target.inputs, labels)
 
     found = describe_problems(problems, manifest.channels)
-    doubts = result.doubts + (found if sound.mean() < 1 - FEW_PROBLEMS else [])
+    doubts = result.doubts + (found if usable.mean() < 1 - FEW_PROBLEMS else [])
     fractions = labels.bincount(minlength=len(manifest.classes)).double() / len(labels)
     shares = dict(zip(manifest.classes, fractions.tolist(), strict=True))
     resized = [f"{problem} It was taken for this machine's own size." for problem in at_source if problem not in found]
@@ -115,7 +115,7 @@ def _adapt_network(
         to_label=[recordings[owner].name for owner in result.to_label if doubts],
         problems=found,
         recordings=len(recordings),
-        windows=int(sound.sum()),
+        windows=int(usable.sum()),
         anchors=sum(recording.label is not None for recording in recordings),
         non_private=manifest.non_private,
     )

@@ -1,4 +1,4 @@
-"""The rate, channels and units that a model takes from its training recordings. A few odd files never decide."""
+"""The rate, channels and units that a model takes from its training recordings. The majority decides."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -64,9 +64,9 @@ def channels_to_learn_from(recordings: Sequence[Recording]) -> tuple[str, ...]:
         tell(f"Training leaves out {listed(list(constant))}: constant in every recording.")
         return changing
     # Unnamed channels are known by their places, so none can be left out unasked.
-    if telling := [channel for channel, values in constant.items() if len(values) > 1]:
+    if label_like := [channel for channel, values in constant.items() if len(values) > 1]:
         raise RecordingError(
-            f"{listed(telling)} is constant within each recording, as a label or a run number is, and must not be "
+            f"{listed(label_like)} is constant within each recording, as a label or a run number is, and must not be "
             f"learned from. Pick the signals with `channels` {','.join(changing)}."
         )
     return channels

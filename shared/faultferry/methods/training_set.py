@@ -10,8 +10,8 @@ from typing import TypeVar
 import numpy as np
 
 from faultferry.errors import RecordingError, map_all
+from faultferry.methods.confounders import find_confounded_channels
 from faultferry.methods.default_window import default_window
-from faultferry.methods.giveaways import find_giveaways
 from faultferry.methods.training_layout import channels_to_learn_from, rate_to_learn_at, usual_units
 from faultferry.models.manifest import LONGEST_WINDOWS, MAX_CLASSES, Architecture
 from faultferry.models.results import Split
@@ -90,8 +90,8 @@ class TrainingSet:
         return Windows.spread(signals, size, counts).with_spans(spans), np.array(classes)
 
     @cached_property
-    def giveaways(self) -> dict[str, str]:
-        return find_giveaways(*self.windows(), self.layout.channels)
+    def confounded_channels(self) -> dict[str, str]:
+        return find_confounded_channels(*self.windows(), self.layout.channels)
 
     @cached_property
     def places(self) -> dict[str, list[Place]]:
@@ -99,7 +99,7 @@ class TrainingSet:
         return {label: places_of([*map(np.asarray, signals)]) for label, signals in self.signals.items()}
 
     def warnings(self) -> list[str]:
-        return [*self.missing_healthy(), *self.giveaways.values()]
+        return [*self.missing_healthy(), *self.confounded_channels.values()]
 
     def missing_healthy(self) -> list[str]:
         return [] if self.healthy else ["No class is marked as healthy, which the guards need. Name it with `healthy`."]

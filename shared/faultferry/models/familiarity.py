@@ -1,4 +1,4 @@
-"""How far a window lies from every class that a model knows."""
+"""The published networks' novelty score: the distance from the nearest centroid of their features."""
 
 import torch
 from torch import Tensor, nn

@@ -56,7 +56,11 @@ class ModelSummary(Result):
 def inspect(
     path: str | os.PathLike[str], *, plot: str | os.PathLike[str] | None = None, **options: object
 ) -> ModelSummary | list[RecordingSummary]:
-    """Describe a `.safetensors` model file, or whatever `read` takes. `plot` is a picture of that to write."""
+    """Return a summary of a `.safetensors` model file, or one of each recording that `read` would find at `path`.
+
+    `options` are those of `read`, and `plot` is where to write a picture of the recordings.
+    Raises `ModelFileError`, `RecordingError` or `OptionError`, as `load` and `read` do.
+    """
     if Path(path).suffix.lower() == ".safetensors":
         return ModelSummary.of(ModelFile.read(Path(path)))
     recordings = read_files(find_files(Path(path)), ReadOptions.parse(**options), quietly=True)

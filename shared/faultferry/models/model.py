@@ -20,9 +20,11 @@ from faultferry.recordings.recording import Recording, as_list
 
 
 class Model:
-    """`source` is the network that an adapted model came from, since adapting again starts there.
+    """A fault classifier, as `train`, `adapt` and `load` return it.
 
-    Only a model that has just been trained has an `examination`, since that is no part of its file.
+    `manifest` gives its classes and the input that it takes. `source` is the network that an adapted model came from,
+    since adapting again starts there. Only a model that has just been trained has an `examination`, since that is
+    no part of its file.
     """
 
     def __init__(
@@ -48,24 +50,30 @@ class Model:
 
     @property
     def digest(self) -> str:
+        """The SHA-256 of its manifest and tensors, in hex."""
         return self.to_file().digest
 
     def predict(self, recordings: Recording | Iterable[Recording]) -> list[Diagnosis]:
-        """One diagnosis a recording, in order. None depends on recordings from other files."""
+        """Return a diagnosis for each recording, in order. None depends on recordings from other files.
+
+        Raises `RecordingError` if a recording's channels, units, rate or length do not suit the model.
+        """
         recordings = as_list(recordings)
         if not recordings:
             return []
         return diagnose(self.network, self.manifest, recordings)
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write an unsigned safetensors file atomically. Raises `OSError` if it cannot be written."""
         write_atomically(Path(path), self.to_file().to_bytes())
 
     def to_file(self) -> ModelFile:
+        """Return its file in memory, unsigned."""
         return ModelFile.of(self.manifest, {key: value.numpy() for key, value in self._stored().items()})
 
     @classmethod
     def from_file(cls, file: ModelFile, name: str) -> "Model":
-        """`name` is what errors call the file."""
+        """Return the model in `file`. Raises `ModelFileError`, calling it `name`, if its tensors do not fit."""
         manifest = file.manifest
 
         def blank() -> Network:
@@ -92,5 +100,5 @@ class Model:
 
 
 def load(path: str | os.PathLike[str]) -> Model:
-    """Open a model file, checking its digest. A signature is not needed."""
+    """Return the model in a file, signed or not. Raises `ModelFileError` if that is missing, damaged or too new."""
     return Model.from_file(ModelFile.read(Path(path)), str(path))

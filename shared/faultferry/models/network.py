@@ -20,6 +20,8 @@ def in_batches(function: Callable[[Tensor], Tensor], inputs: Tensor) -> Tensor:
 
 
 class Network(nn.Module):
+    """A window's novelty score is its distance from the known classes, scaled so that over 1 is unfamiliar."""
+
     front_end: nn.Module
     features: nn.Module
     classifier: nn.Module
@@ -34,8 +36,8 @@ class Network(nn.Module):
     def device(self) -> torch.device:
         return self.ranges.low.device
 
-    def calibrate(self, windows: Windows, giveaways: Tensor) -> None:
-        """Suit the network to the source's windows, before any is prepared. `giveaways` marks doubtful channels."""
+    def calibrate(self, windows: Windows, confounded: Tensor) -> None:
+        """Fit what needs the source's raw windows, before any is prepared. `confounded` has a flag for each channel."""
         self.ranges.fit(map(torch.from_numpy, windows.batches()))
 
     def prepare(self, windows: Windows) -> Tensor:
@@ -51,27 +53,27 @@ class Network(nn.Module):
         return logits
 
     def assess(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
-        """Each window's class probabilities, and its strangeness, which is over 1 if it is unfamiliar."""
+        """Each window's class probabilities, and its novelty score."""
         features = self.features(inputs)
         return self.classifier(features).softmax(1), self.familiarity(features)
 
-    def severity(self, inputs: Tensor, usual: Tensor) -> Tensor:
-        """How far each window lies from its class in `usual`, where 1 is the limit."""
-        return self.familiarity.distance(self.features(inputs), usual)
+    def severity(self, inputs: Tensor, reference: Tensor) -> Tensor:
+        """How far each window lies from its class in `reference`, where 1 is the limit."""
+        return self.familiarity.distance(self.features(inputs), reference)
 
-    def evidence(self, inputs: Tensor, usual: Tensor, labels: Tensor, manifest: Manifest) -> list[list[Evidence]]:
-        """What took each window from its class in `usual` to that in `labels`.
+    def evidence(self, inputs: Tensor, reference: Tensor, labels: Tensor, manifest: Manifest) -> list[list[Evidence]]:
+        """What took each window from its class in `reference` to that in `labels`.
 
         Here, a channel counts for as much as the features change when it is held steady.
         """
         features, changes = self.features(inputs), []
         for number in range(len(manifest.channels)):
-            steadied = inputs.clone()
-            channel = steadied.view(len(inputs), len(manifest.channels), -1)[:, number]
+            flattened = inputs.clone()
+            channel = flattened.view(len(inputs), len(manifest.channels), -1)[:, number]
             channel[:] = channel.mean(1, keepdim=True)
-            changes.append((self.features(steadied) - features).norm(dim=1))
+            changes.append((self.features(flattened) - features).norm(dim=1))
         shares = torch.nn.functional.normalize(torch.stack(changes, 1), torch.inf)
-        strengths = shares * self.familiarity.distance(features, usual)[:, None]
+        strengths = shares * self.familiarity.distance(features, reference)[:, None]
         return [
             [
                 Evidence(channel=channel, strength=strength, description=f"{channel}: its waveform")

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import torch
 from torch import Tensor, nn
 
-FAR = 30  # times the source's range. A slip of a unit prefix gives 1,000.
+FAR = 30  # times the source's range. A wrong unit prefix gives 1,000.
 CLIPPED_SHARE = 0.03
 
 PROBLEMS = (

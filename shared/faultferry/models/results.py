@@ -98,6 +98,8 @@ class Evidence(Result):
 
 
 class Diagnosis(Result):
+    """What a model finds in one recording, as a whole and window by window."""
+
     recording: str
     label: str = Field(description="The nearest known class.")
     confidence: float

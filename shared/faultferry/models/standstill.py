@@ -1,6 +1,6 @@
-"""Telling that a machine is stopped: its sensors are quiet, and give little but their own noise.
+"""Detecting that a machine is stopped: its sensors are quiet, and give little but their own noise.
 
-Quiet alone could be a smaller machine or a slip of the unit, and either may have a fault.
+A quiet signal alone could be a smaller machine or a wrong unit, and either may have a fault.
 """
 
 import math

@@ -19,18 +19,18 @@ def smooth_in_time(values: Tensor, owners: Tensor) -> Tensor:
     return sums[:, :-1] / sums[:, -1:]
 
 
-def beyond_one_knock(shown: Tensor, outvoted: Tensor, hinted: Tensor, owners: Tensor, files: Tensor) -> Tensor:
+def lasting_or_recurring(shown: Tensor, smoothed_out: Tensor, weak: Tensor, owners: Tensor, files: Tensor) -> Tensor:
     """The windows whose finding lasts into a neighbour, or comes more than once in their file, as `files` numbers it.
 
-    It is `shown` after smoothing, `outvoted` where it is clear in the window alone, and `hinted` where even that is in
-    doubt. One that is shown at the end of a recording counts too, since it may have only begun.
+    It is `shown` after smoothing, `smoothed_out` where it is clear only before, and `weak` where it is only
+    the likeliest class. One that is shown at the end of a recording counts too, since it may have only begun.
     """
-    continues, found = owners[1:] == owners[:-1], shown | outvoted
+    continues, found = owners[1:] == owners[:-1], shown | smoothed_out
 
     def before(flags: Tensor) -> Tensor:
         return pad(flags[:-1] & continues, (1, 0), value=False)
 
-    lasts = before(found | hinted) | pad((found | hinted)[1:] & continues, (0, 1), value=False)
+    lasts = before(found | weak) | pad((found | weak)[1:] & continues, (0, 1), value=False)
     recurs = files.bincount((found & ~before(found)).float())[files] > 1
     return found & (lasts | recurs) | shown & pad(~continues, (0, 1), value=True)
 

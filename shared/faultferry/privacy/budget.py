@@ -11,7 +11,9 @@ from faultferry.models.manifest import Guarantee
 from faultferry.privacy.accounting import mu_of
 from faultferry.recordings.windows import Indices
 
-WORDS = 4  # of 64 random bits in a draw. With one, a large epsilon would let a window outreach the noise.
+WORDS = (
+    4  # of 64 random bits in a draw. With one, a large epsilon would let a window exceed the largest possible noise.
+)
 
 Entropy = Callable[[int], bytes]
 

@@ -48,7 +48,7 @@ class Cut:
         return _numbered(self.windows.owners) if self.windows.spans and self.unit == "window" else self.units
 
     def hold_out(self, rng: np.random.Generator) -> tuple["Cut", "Cut", Split]:
-        """A quarter of the recordings. Of under four, the last quarter of the signal, since a half is too dear."""
+        """A quarter of the recordings. Of under four, the last quarter of the signal, as a half is too costly."""
         split: Split = "recording" if self.recordings.max() + 1 >= 1 / HELD_OUT_SHARE else "time"
         order = rng.permutation(self.recordings.max() + 1)[self.recordings] if split == "recording" else self.line_units
         count = len(np.unique(order))

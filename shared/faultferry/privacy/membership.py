@@ -1,7 +1,7 @@
 """The membership audit: can an attacker with the file tell which windows, or which recordings, trained it?
 
-A model has trained on all of its data, so twins are attacked. Each lacks one fold, which is like the rest in every
-other way: twins that leak nothing score 0.5.
+A model has trained on all of its data, so shadow models are attacked instead. Each is trained in the same way without
+one fold, which is like the rest in every other way. If they leak nothing, an attack scores 0.5.
 """
 
 from collections.abc import Callable
@@ -60,7 +60,7 @@ def audit_membership(data: TrainingSet, fit: Fit, progress: Progress) -> Members
         return audit
     by_recording = min(counts.values()) >= FOLDS
     folds = _folds(recordings if by_recording else singles)
-    attacks, scores = _attack_twins(data, windows, folds, fit, progress)
+    attacks, scores = _attack_shadow_models(data, windows, folds, fit, progress)
     attack, auc, rate = _best(attacks, scores, folds, singles)
     audit = audit.model_copy(update={"attack": attack, "auc": auc, "true_positives": rate})
     if by_recording:
@@ -70,27 +70,27 @@ def audit_membership(data: TrainingSet, fit: Fit, progress: Progress) -> Members
 
 
 def _folds(units: list[Indices]) -> list[Indices]:
-    """Each window's fold, by class. They owe nothing to the seed, so training again does not draw another verdict."""
+    """Each window's fold, by class. They do not depend on the seed, so training again gives the same verdict."""
     rng = np.random.default_rng(0)
     return [(rng.permutation(own.max() + 1)[own] + number) % FOLDS for number, own in enumerate(units)]
 
 
-def _attack_twins(
+def _attack_shadow_models(
     data: TrainingSet, windows: list[Windows], folds: list[Indices], fit: Fit, progress: Progress
 ) -> tuple[list[str], list[Scores]]:
-    """The attacks' names, and for each class their scores, shaped (attacks, twins, windows)."""
+    """The attacks' names, and for each class their scores, shaped (attacks, shadow models, windows)."""
     # An attacker can leave out the speed, and then meets the spectra at their full weight.
     layout, scores = replace(data.layout, parts=()), []
     for fold in range(FOLDS):
-        # Every twin needs every class, so a lone window is never held out.
+        # Every shadow model needs every class, so a lone window is never held out.
         members = [stretches_of(w.only((f != fold) | (len(w) == 1))) for w, f in zip(windows, folds, strict=True)]
         kept = TrainingSet(layout, data.healthy, dict(zip(data.signals, members, strict=True)))
-        twin = fit(kept, stretch(progress, fold / FOLDS, (fold + 1) / FOLDS)).cpu()
-        attacks = _attacks_on(twin)
+        shadow = fit(kept, stretch(progress, fold / FOLDS, (fold + 1) / FOLDS)).cpu()
+        attacks = _attacks_on(shadow)
         scores.append(
             [
                 np.stack([in_batches(partial(attack, label), inputs) for attack in attacks.values()])
-                for label, inputs in enumerate(map(twin.prepare, windows))
+                for label, inputs in enumerate(map(shadow.prepare, windows))
             ]
         )
     return list(attacks), [np.stack(own, 1) for own in zip(*scores, strict=True)]

@@ -1,4 +1,4 @@
-"""How well an attack's scores part members from others, with intervals. Needs no torch."""
+"""How well an attack's scores separate members from others, with intervals. Needs no torch."""
 
 from typing import Any
 
@@ -17,7 +17,7 @@ Scores = NDArray[np.float64]
 
 
 def area_over_folds(scores: Scores, folds: Indices) -> float:
-    """The AUC, with each unit set against the members of the one twin that lacks it. `scores` has a row a twin."""
+    """The AUC, with each unit against the members of the shadow model that lacks it. `scores` has a row for each."""
     below = []
     for fold, own in enumerate(scores):
         members, others = np.sort(own[folds != fold]), own[folds == fold]
@@ -26,7 +26,7 @@ def area_over_folds(scores: Scores, folds: Indices) -> float:
 
 
 def auc_interval(value: float, count: float, error: float = ERROR) -> Estimate:
-    """Newcombe's, for `count` members and as many others. Unlike a bootstrap's, it is wide if a few part fully."""
+    """Newcombe's, for `count` members and as many others. Unlike a bootstrap's, it is wide if a few separate fully."""
 
     def beyond(auc: float) -> float:
         variance = auc * (1 - auc) * (1 + (count - 1) * ((1 - auc) / (2 - auc) + auc / (1 + auc))) / count**2

@@ -1,6 +1,6 @@
 """Differentially private training of the default network.
 
-The windows give only noisy statistics. The method then trains as usual, on made-up inputs drawn from those.
+The windows give only noisy statistics. The method then trains as usual, on synthetic inputs drawn from those.
 """
 
 import math
@@ -26,7 +26,7 @@ from faultferry.privacy.accounting import delta_for
 from faultferry.privacy.budget import Budget, Entropy, Units
 from faultferry.privacy.cuts import Cut, cuts_of
 from faultferry.privacy.estimates import class_spectra, usual_magnitudes
-from faultferry.privacy.impacts import made_up_lines, part_shares
+from faultferry.privacy.impacts import part_shares, synthetic_lines
 from faultferry.progress import Progress, stretch
 from faultferry.recordings.recording import Recording
 
@@ -81,20 +81,20 @@ def fit_privately(data: TrainingSet, cuts: dict[str, Cut], budget: Budget, progr
     network = Shape.of_layout(Guarded.architecture, data.layout, [*data.signals], data.healthy).build_spectral()
     each = max(MIN_WINDOWS // len(cuts), 100)
     # The levels are not estimated, so the layer that reads them stays blank.
-    made_up = torch.zeros(each * len(cuts), len(data.layout.channels), sum(network.front_end.widths))
-    views, _, lines = torch.split(made_up, network.front_end.widths, -1)
+    synthetic = torch.zeros(each * len(cuts), len(data.layout.channels), sum(network.front_end.widths))
+    views, _, lines = torch.split(synthetic, network.front_end.widths, -1)
     if network.features.orders:
         for_impacts, budget = budget.divided(IMPACTS_SHARE)
         measured = torch.cat([lines_of(cut.windows, len(data.layout.parts)) for cut in cuts.values()])
         healthy = [*cuts].index(data.healthy) if data.healthy else None
         units = Units([cut.line_units for cut in cuts.values()])
         shares = part_shares(network.features.orders, measured, healthy, units, for_impacts)
-        lines[:] = made_up_lines(shares, each)[:, None]
+        lines[:] = synthetic_lines(shares, each)[:, None]
     progress(0.3)
     centres, deviations = _spectra(network, [*cuts.values()], budget)
     labels = torch.arange(len(cuts)).repeat_interleave(each)
     views[:] = centres[labels] + deviations * torch.randn_like(views)
-    Guarded().fit(network, made_up, labels, stretch(progress, 0.7, 1))
+    Guarded().fit(network, synthetic, labels, stretch(progress, 0.7, 1))
     return network.eval()
 
 

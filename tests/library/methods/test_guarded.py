@@ -117,7 +117,7 @@ def test_windows_with_a_broken_channel_are_not_learned_from(model, field, later)
 
 
 def test_a_rare_fault_survives_the_sampling_of_a_large_target(model, monkeypatch):
-    monkeypatch.setattr(clusters, "SETTINGS", Settings(most_linked=100))
+    monkeypatch.setattr(clusters, "SETTINGS", Settings(most_clustered=100))
     target = simulate(NEARBY, ["healthy"] * 99 + ["position_sensor"], seed=9)
     adapted = ff.adapt(model, unlabelled(target))
     assert adapted.report.shares["position_sensor"] == pytest.approx(0.01, abs=0.002)

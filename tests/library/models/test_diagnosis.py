@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import faultferry as ff
 from faultferry.models.guarded.views import SpectralViews
-from faultferry.models.timeline import beyond_one_knock
+from faultferry.models.timeline import lasting_or_recurring
 from support import changed
 
 
@@ -93,7 +93,7 @@ def test_a_finding_counts_if_it_lasts_recurs_or_ends_a_recording(windows, counte
     places = [n for n, letter in enumerate(windows) if letter not in "|+"]
     flags = [torch.tensor([windows[n] == kind for n in places]) for kind in "soh"]
     numbers = [torch.tensor([sum(map(windows[:n].count, marks)) for n in places]) for marks in ("|+", "|")]
-    assert "".join(map(str, beyond_one_knock(*flags, *numbers).nonzero()[:, 0].tolist())) == counted
+    assert "".join(map(str, lasting_or_recurring(*flags, *numbers).nonzero()[:, 0].tolist())) == counted
 
 
 def test_a_late_change_decides_where_no_class_is_marked_healthy(lab):

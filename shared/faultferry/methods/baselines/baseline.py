@@ -23,7 +23,13 @@ from faultferry.progress import Progress
 
 @dataclass(frozen=True, kw_only=True)
 class Baseline:
-    """A network, a schedule and some loss terms. With no terms it learns from the source alone."""
+    """Trains the whole network on batches of both domains, to minimise
+
+        CE(labelled windows) + weight * sum of the `terms`
+
+    where the `schedule` gives each epoch's weight. With no terms it learns from the source alone.
+    `table.py` names the paper of each baseline.
+    """
 
     architecture: Architecture
     schedule: Callable[[int, bool], Stages]

@@ -18,22 +18,28 @@ class Batch:
 
 
 class Coral(nn.Module):
+    """|C_s - C_t|^2 / (4 d^2), for the domains' covariances of d features (Sun and Saenko, 2016)."""
+
     def forward(self, batch: Batch) -> Tensor:
         return losses.coral(batch.features, batch.sources)
 
 
 class Mmd(nn.Module):
+    """mean k(s, s) + mean k(t, t) - 2 mean k(s, t), for a mixture k of Gaussian kernels on the features."""
+
     def forward(self, batch: Batch) -> Tensor:
         return losses.joint_mmd([batch.features], batch.sources)
 
 
 class JointMmd(nn.Module):
+    """As `Mmd`, with the product of the last two layers' kernels (Long et al., 2017)."""
+
     def forward(self, batch: Batch) -> Tensor:
         return losses.joint_mmd([batch.hidden, batch.features], batch.sources)
 
 
 class Adversary(nn.Module):
-    """Learns to tell the domains apart, while the features learn to defeat it (Ganin et al., 2016)."""
+    """A domain discriminator's cross-entropy, which gradient reversal makes the features raise (Ganin et al., 2016)."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -44,10 +50,14 @@ class Adversary(nn.Module):
 
 
 class SourceTriplet(nn.Module):
+    """mean max(0, d^2(farthest of the same class) - d^2(nearest of another) + 1), over the source's windows."""
+
     def forward(self, batch: Batch) -> Tensor:
         return losses.triplet(batch.features[: batch.sources], batch.labels[: batch.sources])
 
 
 class JointTriplet(nn.Module):
+    """As `SourceTriplet`, over both domains, with pseudo-labels for the target."""
+
     def forward(self, batch: Batch) -> Tensor:
         return losses.triplet(batch.features, batch.labels)

@@ -54,17 +54,17 @@ def _cuts(tree: NDArray[np.float64], count: int) -> Tensor:
 
 def _spread(points: Tensor, groups: Tensor, space: ViewSpace) -> Tensor:
     centres = group_means(points, groups)
-    return space.channel_sizes_of(points - centres[groups]).sum(0) / max(len(points) - len(centres), 1) + TINY
+    return space.channel_squared_norms(points - centres[groups]).sum(0) / max(len(points) - len(centres), 1) + TINY
 
 
 def _diverse_sample(points: Tensor) -> tuple[Tensor, Tensor]:
     """Points drawn to favour those far from the ones so far, so that rare states are kept, and each point's nearest."""
     nearest = torch.arange(len(points), device=points.device)
-    if len(points) <= SETTINGS.most_linked:
+    if len(points) <= SETTINGS.most_clustered:
         return points, nearest
     gaps, chosen = torch.full([len(points)], 1e9, device=points.device), nearest[:0]
-    while len(chosen) < SETTINGS.most_linked:
-        drawn = torch.multinomial((gaps.square() + TINY).index_fill(0, chosen, 0), SETTINGS.most_linked // 10)
+    while len(chosen) < SETTINGS.most_clustered:
+        drawn = torch.multinomial((gaps.square() + TINY).index_fill(0, chosen, 0), SETTINGS.most_clustered // 10)
         gap, which = torch.cdist(points, points[drawn]).min(1)
         nearest = torch.where(gap < gaps, len(chosen) + which, nearest)
         gaps, chosen = torch.minimum(gap, gaps), torch.cat([chosen, drawn])

@@ -8,7 +8,7 @@ from faultferry.models.guarded.amplitudes import KERNELS
 from faultferry.models.guarded.features import SpectralFeatures
 from faultferry.models.guarded.network import SpectralCnn
 from faultferry.models.guarded.settings import SETTINGS
-from faultferry.models.guarded.view_space import TINY, group_means, nuisance_of
+from faultferry.models.guarded.view_space import TINY, group_means, nuisance_directions
 
 
 @torch.no_grad()
@@ -17,11 +17,11 @@ def place_source(network: SpectralCnn, inputs: Tensor, labels: Tensor) -> None:
     space, source = features.space, features.source
     # A slow signal has too few bins to smooth, so its weak directions are dropped. Vibration needs even those.
     contrast = SETTINGS.nuisance_contrast if features.levels else 0
-    space.fit(inputs[..., : features.widths[0]], labels, SETTINGS.giveaway_weight**features.giveaways, contrast)
+    space.fit(inputs[..., : features.widths[0]], labels, SETTINGS.confounded_weight**features.giveaways, contrast)
     windows = features.describe(inputs)
     points = windows.points
     source.points[:] = group_means(points, labels)
-    source.spreads[:] = space.channel_sizes_of(points - source.points[labels]).mean(0) + TINY
+    source.spreads[:] = space.channel_squared_norms(points - source.points[labels]).mean(0) + TINY
     source.fit_limits(space, points, labels, torch.full_like(source.points[:, 0], SETTINGS.source_margin))
     if features.levels:
         features.levels.fit(windows.shares * (1 - features.giveaways)[:, None], labels)
@@ -35,37 +35,40 @@ def place_source(network: SpectralCnn, inputs: Tensor, labels: Tensor) -> None:
 
 def _part_chances(shares: Tensor) -> Tensor:
     """`shares` tells for each class how often it showed no impacts, and how often each part's."""
-    # A specimen may show no lines, so impacts that no class has shown go to the classes that showed none.
+    # A faulty specimen may show no impacts, so parts that no class showed are shared among the classes with none.
     unclaimed = (shares[:, :1] > 0.5) & (shares.amax(0) < 0.2)
     return torch.where(unclaimed, 0.2, shares).square() + 1e-4  # so that what a class seldom shows counts for little
 
 
 @torch.no_grad()
 def place_asset(features: SpectralFeatures, points: Tensor, labels: Tensor, healthy: int) -> None:
-    """A class that is absent moves by the shift that the present ones share, and is held less exactly."""
+    """A class that is absent moves by the shift that the present ones share, and gets a wider spread."""
     space, source, asset = features.space, features.source, features.asset
     present = labels.bincount(minlength=len(source.points)) > 0
     means = group_means(points, labels, len(present))
     residuals = points - means[labels]
-    variances = 2 * space.sizes_of(residuals).mean(0) + TINY
-    asset.nuisance[:] = torch.cat(list(map(nuisance_of, space.views(residuals), variances.tolist())))
+    variances = 2 * space.squared_norms(residuals).mean(0) + TINY
+    asset.nuisance[:] = torch.cat(list(map(nuisance_directions, space.views(residuals), variances.tolist())))
 
-    def sizes_of(differences: Tensor) -> Tensor:
-        return space.channel_sizes_of(asset.measured(space, differences))
+    def squared_norms(differences: Tensor) -> Tensor:
+        return space.channel_squared_norms(asset.damped(space, differences))
 
     shifts = (means - source.points)[present]
     shift = shifts.mean(0, keepdim=True)
     freedom = len(points) - len(shifts) + SETTINGS.prior_windows
-    spread = (sizes_of(residuals).sum(0) + SETTINGS.prior_windows * source.spreads[0]) / freedom
-    stray = sizes_of(shifts - shift).sum(0) / max(len(shifts) - 1, 1) + SETTINGS.shift_doubt * sizes_of(shift)
+    spread = (squared_norms(residuals).sum(0) + SETTINGS.prior_windows * source.spreads[0]) / freedom
+    shift_spread = squared_norms(shifts - shift).sum(0) / max(
+        len(shifts) - 1, 1
+    ) + SETTINGS.shift_uncertainty * squared_norms(shift)
     asset.points[:] = torch.where(present[:, None], means, source.points + shift)
-    asset.spreads[:] = spread + ~present[:, None, None] * stray
+    asset.spreads[:] = spread + ~present[:, None, None] * shift_spread
     asset.seen[:] = present
     margins = torch.full_like(asset.seen, SETTINGS.fault_margin)
+    drift = torch.zeros_like(asset.limits)
     if healthy >= 0:
-        # The source's faults tell how small a change can matter on such a machine.
-        apart = space.oddness(source.points - source.points[healthy], spread[0]).amax(1)
+        # The source's nearest fault shows how small a change can matter on such a machine.
+        apart = space.log_distance(source.points - source.points[healthy], spread[0]).amax(1)
         margins[healthy] = (SETTINGS.margin_share * apart.sort().values[1]).clamp(max=SETTINGS.healthy_margin)
+        drift[healthy] = SETTINGS.healthy_margin * features.giveaways  # a confounded channel drifts from day to day
     asset.fit_limits(space, points, labels, margins)
-    if healthy >= 0:  # such a channel drifts with the day
-        asset.limits[healthy] += SETTINGS.healthy_margin * features.giveaways
+    asset.limits += drift

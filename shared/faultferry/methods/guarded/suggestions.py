@@ -12,14 +12,14 @@ from faultferry.models.guarded.view_space import group_means
 
 
 def worth_labelling(survey: Survey, outcome: Outcome, target: Target) -> list[int]:
-    """As many as there are classes: a typical recording of each state in want of a label, then the least certain."""
+    """As many as there are classes: a typical recording of each state that lacks a label, then the least certain."""
     count, recordings, known = len(outcome.present), target.recordings, target.anchors != UNLABELLED
     chosen: list[int] = []
     for rows in _states(survey, outcome, target):
         if len(chosen) == count:
             break
         if rows.any() and not known[rows].any():
-            points = survey.steadied[rows]
+            points = survey.smoothed[rows]
             chosen.append(int(recordings[rows][(points - points.mean(0)).norm(dim=1).argmin()]))
             known = known | (recordings == chosen[-1])
     certainty, others = group_means(outcome.probabilities, recordings).amax(1), recordings[~known].unique()
@@ -27,7 +27,7 @@ def worth_labelling(survey: Survey, outcome: Outcome, target: Target) -> list[in
 
 
 def _states(survey: Survey, outcome: Outcome, target: Target) -> Iterator[Tensor]:
-    """The classes that hold up the verdict once there are labels, and then the clusters, from broad to fine."""
+    """Once there are labels, the classes that need more for trust. Then the clusters, from broad to fine."""
     unlabelled, clusters = target.anchors == UNLABELLED, survey.clusters
     if not unlabelled.all():
         for label in lacking_labels(outcome, target).nonzero()[:, 0]:

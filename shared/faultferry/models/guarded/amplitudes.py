@@ -22,7 +22,7 @@ class LevelShares(nn.Module):
         self.register_buffer("thresholds", torch.zeros(channels, KERNELS, SETTINGS.thresholds))
 
     def fit(self, windows: Tensor) -> None:
-        """The thresholds divide the source's outputs evenly. Each is the mean of a share of them, and so no sample."""
+        """The thresholds divide the source's outputs evenly. Each is a mean of many, so it reveals no sample."""
         ordered = _convolved(windows).permute(1, 2, 0, 3).flatten(2).sort().values
         self.thresholds[:] = nn.functional.adaptive_avg_pool1d(ordered.double(), SETTINGS.thresholds)
 
@@ -41,7 +41,7 @@ def _convolved(windows: Tensor) -> Tensor:
 
 
 class LevelProjection(nn.Module):
-    """For each kernel, a linear layer from the shares of all channels to the directions that part the classes."""
+    """For each kernel, a linear layer from the shares of all channels to the directions that separate classes."""
 
     def __init__(self, channels: int, classes: int) -> None:
         super().__init__()

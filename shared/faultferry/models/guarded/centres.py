@@ -1,4 +1,7 @@
-"""Where each class lies in the view space, at the source or on one asset."""
+"""Where each class lies in the view space, at the source or on one asset, and how far from there is familiar.
+
+A window's novelty score is exp(log distance from its class's centre - that class's limit). Over 1 is unfamiliar.
+"""
 
 import torch
 from torch import Tensor, nn
@@ -10,7 +13,7 @@ from faultferry.models.guarded.view_space import ViewSpace
 class Centres(nn.Module):
     points: Tensor
     spreads: Tensor  # by class, view and channel: the mean squared distance of a window from its centre
-    limits: Tensor  # by class and channel: the oddness beyond which a window is unfamiliar
+    limits: Tensor  # by class and channel: the log distance beyond which a window is unfamiliar
 
     def __init__(self, classes: int, space: ViewSpace) -> None:
         super().__init__()
@@ -18,39 +21,39 @@ class Centres(nn.Module):
         self.register_buffer("spreads", torch.ones(classes, len(space.widths), space.channels))
         self.register_buffer("limits", torch.zeros(classes, space.channels))
 
-    def measured(self, space: ViewSpace, points: Tensor) -> Tensor:
-        """The points as these centres see them."""
+    def damped(self, space: ViewSpace, points: Tensor) -> Tensor:
+        """The points with these centres' own nuisance directions damped. The source's have none."""
         return points
 
     def distances(self, space: ViewSpace, points: Tensor) -> Tensor:
         """Squared, in spreads, and shaped (points, classes, views)."""
-        return space.distances(self.measured(space, points), self.measured(space, self.points)) / self.spreads.sum(2)
+        return space.distances(self.damped(space, points), self.damped(space, self.points)) / self.spreads.sum(2)
 
-    def excess(self, space: ViewSpace, points: Tensor, labels: Tensor) -> Tensor:
-        """By channel, since a new fault may show in only one, and over 0 where it is unfamiliar for that class."""
-        return self._oddness(space, points, labels) - self.limits[labels]
+    def log_novelty(self, space: ViewSpace, points: Tensor, labels: Tensor) -> Tensor:
+        """The logarithm of the novelty score. It is by channel, since a new fault may show in only one."""
+        return self._log_distance(space, points, labels) - self.limits[labels]
 
     def fit_limits(self, space: ViewSpace, points: Tensor, labels: Tensor, margins: Tensor) -> None:
         """`margins` has one for each class."""
-        oddness = self._oddness(space, points, labels)
-        self.limits[:] = usual = oddness.quantile(0.95, dim=0)
+        log_distance = self._log_distance(space, points, labels)
+        self.limits[:] = overall = log_distance.quantile(0.95, dim=0)
         for label in labels.unique():
-            own = oddness[labels == label]
+            own = log_distance[labels == label]
             # A centre sits closer to the few windows that made it than it will to new ones.
-            self.limits[label] = usual.maximum(own.quantile(0.95, dim=0)) + 2 / len(own)
+            self.limits[label] = overall.maximum(own.quantile(0.95, dim=0)) + 2 / len(own)
         self.limits += margins[:, None]
 
-    def _oddness(self, space: ViewSpace, points: Tensor, labels: Tensor) -> Tensor:
-        # Not as `measured`: an asset's nuisance directions fit the windows that gave them far better than later ones.
-        return space.oddness(points - self.points[labels], self.spreads[labels])
+    def _log_distance(self, space: ViewSpace, points: Tensor, labels: Tensor) -> Tensor:
+        # Not as `damped`: an asset's nuisance directions fit the windows that gave them far better than later ones.
+        return space.log_distance(points - self.points[labels], self.spreads[labels])
 
 
 class AssetCentres(Centres):
-    """An asset has its own ways of varying within a class, and these count for little too."""
+    """An asset has nuisance directions of its own, which are damped too."""
 
     nuisance: Tensor
     seen: Tensor  # by class: 1 if the asset has shown it
-    vouched: Tensor  # by class: 1 if what the asset showed is familiar, however far it lies from the source
+    vouched: Tensor  # by class: 1 if it is accepted, so that only the asset's limits apply. The name is stored.
 
     def __init__(self, classes: int, space: ViewSpace) -> None:
         super().__init__(classes, space)
@@ -58,5 +61,5 @@ class AssetCentres(Centres):
         self.register_buffer("seen", torch.zeros(classes))
         self.register_buffer("vouched", torch.zeros(classes))
 
-    def measured(self, space: ViewSpace, points: Tensor) -> Tensor:
+    def damped(self, space: ViewSpace, points: Tensor) -> Tensor:
         return space.damp(points, self.nuisance)

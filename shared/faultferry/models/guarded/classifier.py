@@ -27,6 +27,6 @@ class EvidenceClassifier(nn.Module):
         if self.part_chances is not None:
             # Clear impacts overrule the rest, which still chooses among the classes that share a part.
             behind = logits.amax(1, keepdim=True) - logits
-            logits = -behind / (1 + (1 - parts[:, :1]) * behind / SETTINGS.spectra_beside_lines)
+            logits = -behind / (1 + (1 - parts[:, :1]) * behind / SETTINGS.most_logits_against_impacts)
             logits = logits + (parts @ self.part_chances.T).log()
         return logits

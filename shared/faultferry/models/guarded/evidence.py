@@ -42,11 +42,11 @@ def band_evidence(
     return [[*map(describe, *row)] for row in zip(*(column.tolist() for column in columns), strict=True)]
 
 
-def order_evidence(excess: Tensor, manifest: Manifest) -> list[Evidence]:
-    """The parts that show impacts in one window. `excess` is shaped (channels, parts)."""
+def order_evidence(scores: Tensor, manifest: Manifest) -> list[Evidence]:
+    """The parts that show impacts in one window. `scores` is shaped (channels, parts)."""
     return [
         Evidence(channel=channel, order=part, strength=math.exp(height), description=f"{channel}: impacts at {part}")
-        for channel, heights in zip(manifest.channels, excess.tolist(), strict=True)
+        for channel, heights in zip(manifest.channels, scores.tolist(), strict=True)
         for part, height in zip(manifest.parts, heights, strict=True)
         if height > 0
     ]

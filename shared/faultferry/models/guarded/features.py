@@ -32,8 +32,8 @@ class Descriptors:
 class SpectralFeatures(nn.Module):
     """The features are the centres' evidence for each class, the projected levels, and the chance of each part."""
 
-    vote: Tensor  # of the asset's centres, beside the source's 1. It is 0 before adapting.
-    giveaways: Tensor  # by channel: 1 if it may tell the sensor or the day, and not the fault
+    vote: Tensor  # the weight of the asset's centres, where the source's have 1. It is 0 before adapting.
+    giveaways: Tensor  # by channel: 1 if it is confounded with the class. The name is stored.
     reliability: Tensor  # the chance that the adaptation named the states rightly
 
     def __init__(self, channels: int, front_end: FrontEnd, classes: int) -> None:
@@ -56,14 +56,14 @@ class SpectralFeatures(nn.Module):
         distances = self.source.distances(self.space, windows.points)
         evidence = -self.space.pooled(1 + distances)
         if self.orders:
-            # On another machine, spectra mislead. Where lines can stand in, they count for little unless familiar.
+            # On another machine, spectra mislead. Where there are lines, distant spectra get less weight.
             nearest = -evidence.amax(1, keepdim=True)
             weight = torch.sigmoid(8 * (SETTINGS.spectra_fade - nearest)).clamp(min=0.1)
             evidence = torch.where(windows.has_lines[:, None], weight * evidence, evidence)
         return evidence
 
     def asset_evidence(self, points: Tensor) -> Tensor:
-        space, asset, tail = self.space, self.asset, SETTINGS.tail
+        space, asset, tail = self.space, self.asset, SETTINGS.degrees_of_freedom
         cost = (1 + tail) * space.pooled(1 + asset.distances(space, points) / tail)
         return -cost - space.pooled(asset.spreads.sum(2))
 
@@ -72,13 +72,13 @@ class SpectralFeatures(nn.Module):
         evidence = self.source_evidence(windows)
         return evidence + self.vote * self.asset_evidence(windows.points) if self.vote else evidence
 
-    def excess(self, points: Tensor, labels: Tensor) -> Tensor:
+    def log_novelty(self, points: Tensor, labels: Tensor) -> Tensor:
         """By channel, and over 0 where a window is unfamiliar for its class."""
-        at_source = self.source.excess(self.space, points, labels)
+        at_source = self.source.log_novelty(self.space, points, labels)
         if not self.asset.seen.any():
             return at_source
-        on_asset = self.asset.excess(self.space, points, labels)
-        # Unless a class is vouched for, what the asset has shown can only narrow what is familiar.
+        on_asset = self.asset.log_novelty(self.space, points, labels)
+        # Unless a class is accepted, the asset's windows can only narrow what is familiar.
         narrowed = torch.where(self.asset.seen[labels, None] > 0, at_source.maximum(on_asset), at_source)
         return torch.where(self.asset.vouched[labels, None] > 0, on_asset, narrowed)
 

@@ -1,4 +1,4 @@
-"""Telling plain noise from a class whose spectrum has a shape. The view space forgives much of that shape."""
+"""Detecting flat noise, which the damping of nuisance directions could otherwise let pass as a known class."""
 
 import torch
 from torch import Tensor
@@ -11,7 +11,7 @@ NOISE_VARIANCE = 0.1  # the most that the bins of white noise show, in nepers sq
 MOST_FLATTENING = 3
 
 
-def flatness_excess(space: ViewSpace, points: Tensor, centres: Tensor) -> Tensor:
+def flatness_log_novelty(space: ViewSpace, points: Tensor, centres: Tensor) -> Tensor:
     """By channel, and over 0 where a window's spectrum is far flatter than its centre's."""
     own, expected = (_variance(_coarse_spectra(space, each)[..., 1:]) for each in (points, centres))
     return ((expected + 1e-6) / (MOST_FLATTENING * (own + NOISE_VARIANCE))).log()

@@ -1,6 +1,7 @@
 """Impacts at a part's order: the evidence that carries from one machine to another.
 
-A resonance differs between machines. How often it is struck for each turn of the shaft follows from the part alone.
+Resonances differ between machines, but a part's impacts for each turn of the shaft follow from its geometry alone.
+A line is the peak that one harmonic of that order makes in an envelope spectrum.
 """
 
 import numpy as np
@@ -104,8 +105,8 @@ class OrderConvolution(nn.Module):
         self.weight = nn.Parameter(torch.tensor(SETTINGS.harmonic_weights).repeat(len(SETTINGS.envelope_bands)).log())
         self.register_buffer("floor", torch.zeros(channels, parts))
 
-    def excess(self, lines: Tensor) -> Tensor:
-        """Shaped (windows, channels, parts), and over 0 where a part's impacts stand out."""
+    def scores(self, lines: Tensor) -> Tensor:
+        """Impact scores, shaped (windows, channels, parts): the mean line height less its limit. Over 0 is impacts."""
         heights = nn.functional.conv1d(lines.flatten(0, 1)[:, None], self.weight.softmax(0)[None, None], stride=LINES)
         return heights.view(-1, *self.floor.shape) - SETTINGS.line_limit - self.floor
 
@@ -113,7 +114,7 @@ class OrderConvolution(nn.Module):
     def fit_floor(self, healthy_lines: Tensor) -> None:
         """Set each limit just above a healthy machine's own lines, which may raise it or lower it."""
         if len(healthy_lines):
-            own, margin = self.excess(healthy_lines), SETTINGS.line_margin
+            own, margin = self.scores(healthy_lines), SETTINGS.line_margin
             floor = (own.mean(0) + margin).maximum(own.quantile(0.9, dim=0) + margin / 4).clamp(min=-margin)
             self.floor += floor * (healthy_lines[:, :, ::LINES] != UNKNOWN).all(0)
 
@@ -122,5 +123,5 @@ class OrderConvolution(nn.Module):
 
         A part that cannot be measured is as likely as none.
         """
-        chances = pad(SETTINGS.line_logits * self.excess(lines).amax(1), (1, 0)).softmax(1)
+        chances = pad(SETTINGS.line_logits * self.scores(lines).amax(1), (1, 0)).softmax(1)
         return torch.where(pad(lines[:, 0, ::LINES] == UNKNOWN, (1, 0)), chances[:, :1], chances)

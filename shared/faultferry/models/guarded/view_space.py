@@ -20,18 +20,20 @@ def group_means(points: Tensor, groups: Tensor, count: int = -1) -> Tensor:
     return members @ points / members.sum(1, keepdim=True).clamp(min=1)
 
 
-def ripples(size: int, count: int) -> Tensor:
+def cosine_basis(size: int, count: int) -> Tensor:
     """The smoothest `count` cosines over `size` bins, as orthonormal columns."""
     angles = torch.pi * (torch.arange(size)[:, None] + 0.5) / size * torch.arange(min(count, size))
     return nn.functional.normalize(angles.cos(), dim=0)
 
 
-def nuisance_of(residuals: Tensor, variance: float, smoothed: Tensor | None = None, contrast: float = 0) -> Tensor:
+def nuisance_directions(
+    residuals: Tensor, variance: float, smoothed: Tensor | None = None, contrast: float = 0
+) -> Tensor:
     """Columns `N` for which `x - x N N'` damps the directions in which the residuals vary most, against `variance`.
 
     They are taken from `smoothed` if it is given, and kept only if they vary `contrast` times as much as the rest.
     """
-    # With as many directions as windows, they would spell out the windows themselves.
+    # With as many directions as windows, the published directions would reveal the windows themselves.
     distinct = len(residuals.sum(1).unique())
     rank = min(SETTINGS.nuisance_directions, residuals.shape[1], distinct // SETTINGS.windows_a_direction)
     if rank == 0:
@@ -75,7 +77,7 @@ class ViewSpace(nn.Module):
         scaled = self._scaled(inputs)
         residuals = self.views(scaled - group_means(scaled, labels)[labels])
         # Load and speed change a spectrum smoothly. The finer detail is the noise of these very windows.
-        self.nuisance = torch.cat([nuisance_of(view, 1, self._smoothed(view), contrast) for view in residuals])
+        self.nuisance = torch.cat([nuisance_directions(view, 1, self._smoothed(view), contrast) for view in residuals])
 
     def forward(self, inputs: Tensor) -> Tensor:
         return self.damp(self._scaled(inputs), self.nuisance)
@@ -87,31 +89,31 @@ class ViewSpace(nn.Module):
     def views(self, points: Tensor) -> list[Tensor]:
         return list(points.split(self.widths, -1))
 
-    def sizes_of(self, differences: Tensor) -> Tensor:
+    def squared_norms(self, differences: Tensor) -> Tensor:
         """Squared length in each view, as the last dimension."""
         return torch.stack([view.sum(-1) for view in self.views(differences.square())], -1)
 
-    def channel_sizes_of(self, differences: Tensor) -> Tensor:
+    def channel_squared_norms(self, differences: Tensor) -> Tensor:
         """Squared length in each view and channel, as the last two dimensions."""
         views = self.views(differences.square())
         return torch.stack([view.unflatten(-1, (self.channels, -1)).sum(-1) for view in views], -2)
 
-    def oddness(self, differences: Tensor, spreads: Tensor) -> Tensor:
-        """For each channel, the logarithm of the squared length in spreads."""
-        return self.pooled((1 + self.channel_sizes_of(differences) / spreads).mT)
+    def log_distance(self, differences: Tensor, spreads: Tensor) -> Tensor:
+        """For each channel, log(1 + squared length / spread), pooled over the views."""
+        return self.pooled((1 + self.channel_squared_norms(differences) / spreads).mT)
 
     def distances(self, points: Tensor, centres: Tensor) -> Tensor:
         """Squared, and shaped (points, centres, views)."""
         products = torch.stack([a @ b.T for a, b in zip(self.views(points), self.views(centres), strict=True)], -1)
-        return (self.sizes_of(points)[:, None] - 2 * products + self.sizes_of(centres)).clamp(min=0)
+        return (self.squared_norms(points)[:, None] - 2 * products + self.squared_norms(centres)).clamp(min=0)
 
     def pooled(self, sizes: Tensor) -> Tensor:
-        """The views' vote. It is on logarithms, so a view that lies far from every class says little."""
+        """The weighted mean of the views' logarithms, so a view that is far from every class has little effect."""
         return (sizes + TINY).log() @ self.votes
 
     def _smoothed(self, view: Tensor) -> Tensor:
         by_channel = torch.unflatten(view, 1, (self.channels, -1))
-        basis = ripples(by_channel.shape[2], SETTINGS.nuisance_ripples).to(view.device)
+        basis = cosine_basis(by_channel.shape[2], SETTINGS.nuisance_cosines).to(view.device)
         return (by_channel @ basis @ basis.T).flatten(1)
 
     def _scaled(self, inputs: Tensor) -> Tensor:

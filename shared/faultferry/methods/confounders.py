@@ -1,4 +1,4 @@
-"""Channels that give the class away by when or on which unit it was recorded, and not by its fault. Needs no torch."""
+"""Confounded channels: those that predict the class from when or on which unit it was recorded. Needs no torch."""
 
 from collections.abc import Sequence
 
@@ -9,10 +9,10 @@ from faultferry.recordings.windows import Indices, Windows
 
 SLOW_SPREAD = 0.25  # of a slow channel within a window, against that of its level between windows
 STEADY_SPREAD = 0.1  # or against the level itself
-TELLING_ACCURACY = 0.9
+CONFOUNDED_ACCURACY = 0.9
 
 
-def find_giveaways(windows: Windows, classes: Indices, channels: Sequence[str]) -> dict[str, str]:
+def find_confounded_channels(windows: Windows, classes: Indices, channels: Sequence[str]) -> dict[str, str]:
     """A warning for each such channel. They are published with the model, so they name no file."""
     measured = ((b.mean(-1), b.std(-1), np.abs(np.diff(b)).mean(-1)) for b in windows.batches())
     levels, spreads, steps = (np.concatenate(column).T for column in zip(*measured, strict=True))
@@ -23,12 +23,12 @@ def find_giveaways(windows: Windows, classes: Indices, channels: Sequence[str]) 
         # White noise steps by 1.13 deviations from sample to sample, and a signal that follows the machine by less.
         is_noise = np.median(step) > 0.8 * np.median(spread)
         is_steady = is_slow or np.median(spread) < STEADY_SPREAD * np.abs(level).mean()
-        if is_slow and (accuracy := _accuracy(level, classes)) >= TELLING_ACCURACY:
+        if is_slow and (accuracy := _accuracy(level, classes)) >= CONFOUNDED_ACCURACY:
             found[channel] = (
                 f'The level of the slow channel "{channel}" alone gives the class of {accuracy:.0%} of the training '
                 f"windows, so the model may have learned when each class was recorded, not its fault. {advice}"
             )
-        elif is_steady and is_noise and _parts_two_classes(step, classes):
+        elif is_steady and is_noise and _separates_two_classes(step, classes):
             found[channel] = (
                 f'The channel "{channel}" holds a steady level and noise, and that noise alone tells some classes '
                 f"apart. The model may have learned which sensor recorded each class, not its fault. {advice}"
@@ -43,7 +43,7 @@ def _accuracy(values: NDArray[np.float32], classes: Indices) -> float:
     return float((numbers[np.abs(values[:, None] - usual).argmin(1)] == classes).mean())
 
 
-def _parts_two_classes(values: NDArray[np.float32], classes: Indices) -> bool:
+def _separates_two_classes(values: NDArray[np.float32], classes: Indices) -> bool:
     ranked = sorted(np.unique(classes), key=lambda number: float(np.median(values[classes == number])))
     rows = np.isin(classes, [ranked[0], ranked[-1]])
-    return _accuracy(values[rows], classes[rows]) >= TELLING_ACCURACY
+    return _accuracy(values[rows], classes[rows]) >= CONFOUNDED_ACCURACY

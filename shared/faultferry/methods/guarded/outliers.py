@@ -1,4 +1,4 @@
-"""Keeping wear, rest and unknown faults from being learned under a known class's name."""
+"""Outliers: wear, a standstill or an unknown fault, which must not be learned under a known class's name."""
 
 import torch
 from torch import Tensor
@@ -10,7 +10,7 @@ from faultferry.models.guarded.settings import SETTINGS
 from faultferry.models.guarded.view_space import group_means
 
 
-def find_strays(features: SpectralFeatures, clusters: Clusters, labels: Tensor, target: Target) -> Tensor:
+def find_outliers(features: SpectralFeatures, clusters: Clusters, labels: Tensor, target: Target) -> Tensor:
     """The windows that were given a class, but that a gap or a long drift separates from its core.
 
     The core is where the class's anchors are or, with none, its cluster nearest the source's centre at each speed.
@@ -32,10 +32,10 @@ def find_strays(features: SpectralFeatures, clusters: Clusters, labels: Tensor, 
 
     spread = clusters.spread + features.source.spreads[0]
     # A class that had several phases at the source may have them here.
-    extent = (features.source.limits[classes] - SETTINGS.source_margin).clamp(min=SETTINGS.stray_step)
-    apart = torch.stack([space.oddness(clusters.centres - centre, spread) - extent for centre in clusters.centres])
-    apart = apart.amax(2).masked_fill(~alike, torch.inf) + SETTINGS.stray_step
-    within_reach = apart[core].amin(0) <= SETTINGS.stray_reach
-    while not torch.equal(core, grown := core | within_reach & (apart[core].amin(0) <= SETTINGS.stray_step)):
+    extent = (features.source.limits[classes] - SETTINGS.source_margin).clamp(min=SETTINGS.outlier_gap)
+    apart = torch.stack([space.log_distance(clusters.centres - centre, spread) - extent for centre in clusters.centres])
+    apart = apart.amax(2).masked_fill(~alike, torch.inf) + SETTINGS.outlier_gap
+    within_reach = apart[core].amin(0) <= SETTINGS.outlier_distance
+    while not torch.equal(core, grown := core | within_reach & (apart[core].amin(0) <= SETTINGS.outlier_gap)):
         core = grown
     return ~core[clusters.of_window] & (target.anchors != labels)
