@@ -7,15 +7,18 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from faultferry.errors import RecordingError
+from faultferry.errors import OptionError, RecordingError
 from faultferry.methods.advice import advice_on
 from faultferry.methods.anchors import UNLABELLED, anchor_classes
+from faultferry.methods.devices import seeded
 from faultferry.methods.method import Adaptation, Method, Target
 from faultferry.models.manifest import Manifest
+from faultferry.models.model import Model
 from faultferry.models.network import Network, in_batches
 from faultferry.models.ranges import describe_problems
 from faultferry.models.results import Report
 from faultferry.models.standstill import stopped_windows
+from faultferry.options import AdaptOptions, MethodName
 from faultferry.progress import Progress
 from faultferry.recordings.overlaps import in_fixed_order
 from faultferry.recordings.recording import Recording
@@ -28,7 +31,35 @@ SEEN_SHARE = 0.002  # a class with no more than this of the windows may be only 
 FEW_PROBLEMS = 0.1
 
 
-def adapt_network(
+def adapt_model(
+    name: MethodName,
+    method: Method,
+    model: Model,
+    recordings: Sequence[Recording],
+    options: AdaptOptions,
+    progress: Progress,
+) -> Model:
+    """Adapt a copy of the model's source network."""
+    manifest, source = model.manifest, model.source or model.network
+    if method.architecture != manifest.architecture:
+        raise OptionError(
+            f"The {name} method needs another network than this model's, which was made by {manifest.method}. "
+            f"Leave the method out, or train with {name} too."
+        )
+    with seeded(options.seed, options.device) as device:
+        network, report = _adapt_network(method, source, manifest, recordings, device, progress)
+    progress(1)
+    changes = {
+        "method": name,
+        "parent": manifest.parent or model.digest,
+        "privacy": None,  # the guarantee does not cover what was learned here
+        "non_private": manifest.non_private,
+        "report": report,
+    }
+    return Model(manifest.model_copy(update=changes), network, source)
+
+
+def _adapt_network(
     method: Method,
     source: Network,
     manifest: Manifest,
@@ -51,13 +82,13 @@ def adapt_network(
         problems = network.problems(windows) if at_source else problems
     # A broken sensor or an idle machine must not be learned as a class.
     stopped = stopped_windows(network.ranges, windows, recordings, manifest.rate)
-    sound = ((problems.amax(1) == 0) & ~stopped).numpy()
-    windows = windows.only(sound) if sound.any() else windows
+    usable = ((problems.amax(1) == 0) & ~stopped).numpy()
+    windows = windows.only(usable) if usable.any() else windows
 
     network.to(device).eval().classifier.requires_grad_(False)
     target = _target(network, windows, anchors, recordings)
     distance = float(in_batches(lambda batch: network.assess(batch)[1], target.inputs).median())
-    if sound.any():
+    if usable.any():
         result = method.adapt(network, manifest, target, progress)
     else:
         result = Adaptation(False, "Every window has a problem with a channel, or shows a stopped machine.", [])
@@ -66,7 +97,7 @@ def adapt_network(
         network.fit_familiarity(target.inputs, labels)
 
     found = describe_problems(problems, manifest.channels)
-    doubts = result.doubts + (found if sound.mean() < 1 - FEW_PROBLEMS else [])
+    doubts = result.doubts + (found if usable.mean() < 1 - FEW_PROBLEMS else [])
     fractions = labels.bincount(minlength=len(manifest.classes)).double() / len(labels)
     shares = dict(zip(manifest.classes, fractions.tolist(), strict=True))
     resized = [f"{problem} It was taken for this machine's own size." for problem in at_source if problem not in found]
@@ -84,8 +115,9 @@ def adapt_network(
         to_label=[recordings[owner].name for owner in result.to_label if doubts],
         problems=found,
         recordings=len(recordings),
-        windows=int(sound.sum()),
+        windows=int(usable.sum()),
         anchors=sum(recording.label is not None for recording in recordings),
+        non_private=manifest.non_private,
     )
 
 

@@ -10,10 +10,10 @@ from typing import TypeVar
 import numpy as np
 
 from faultferry.errors import RecordingError, map_all
+from faultferry.methods.confounders import find_confounded_channels
 from faultferry.methods.default_window import default_window
-from faultferry.methods.giveaways import find_giveaways
 from faultferry.methods.training_layout import channels_to_learn_from, rate_to_learn_at, usual_units
-from faultferry.models.manifest import MAX_CLASSES
+from faultferry.models.manifest import LONGEST_WINDOWS, MAX_CLASSES, Architecture
 from faultferry.models.results import Split
 from faultferry.options import TrainOptions
 from faultferry.recordings.layout import Layout
@@ -67,6 +67,11 @@ class TrainingSet:
         healthy = _healthy_class(classes, options.healthy)
         return cls(layout, healthy, by_class(layout.conform(recordings)), by_class(layout.spans(recordings)))
 
+    def suited_to(self, architecture: Architecture) -> "TrainingSet":
+        """With a window that the network can take."""
+        longest = LONGEST_WINDOWS.get(architecture, self.layout.window)
+        return self if self.layout.window <= longest else replace(self, layout=replace(self.layout, window=longest))
+
     def spans_of(self, label: str) -> list[Spans | None]:
         return self.spans.get(label) or [None] * len(self.signals[label])
 
@@ -85,8 +90,8 @@ class TrainingSet:
         return Windows.spread(signals, size, counts).with_spans(spans), np.array(classes)
 
     @cached_property
-    def giveaways(self) -> dict[str, str]:
-        return find_giveaways(*self.windows(), self.layout.channels)
+    def confounded_channels(self) -> dict[str, str]:
+        return find_confounded_channels(*self.windows(), self.layout.channels)
 
     @cached_property
     def places(self) -> dict[str, list[Place]]:
@@ -94,7 +99,7 @@ class TrainingSet:
         return {label: places_of([*map(np.asarray, signals)]) for label, signals in self.signals.items()}
 
     def warnings(self) -> list[str]:
-        return [*self.missing_healthy(), *self.giveaways.values()]
+        return [*self.missing_healthy(), *self.confounded_channels.values()]
 
     def missing_healthy(self) -> list[str]:
         return [] if self.healthy else ["No class is marked as healthy, which the guards need. Name it with `healthy`."]
@@ -172,9 +177,9 @@ def _with_parts(layout: Layout, recordings: Sequence[Recording], labels: list[st
 
 
 def _healthy_class(classes: list[str], named: str | None) -> str | None:
-    by_name = {label.casefold(): label for label in classes}
+    by_name = {key(label): label for label in classes}
     if named is None:
         return next((by_name[name] for name in HEALTHY_NAMES if name in by_name), None)
-    if named.casefold() not in by_name:
+    if key(named) not in by_name:
         raise RecordingError(f'No class is called "{named}". Give `healthy` one of: {", ".join(classes)}.')
-    return by_name[named.casefold()]
+    return by_name[key(named)]
