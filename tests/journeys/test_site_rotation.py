@@ -41,7 +41,7 @@ def known(recordings):
 
 def given_to(module, function, monkeypatch, job):
     def stop(*arguments, **_):
-        raise Reached(arguments[-1])
+        raise Reached(next(each for each in arguments if isinstance(each, list)))
 
     with monkeypatch.context() as patch:
         patch.setattr(module, function, stop)
@@ -72,7 +72,7 @@ def test_a_dataset_remembers_them_for_training_and_a_recordings_own_come_first(s
     def job():
         training.train_version(state_of(source, "source"), {"dataset": name}, lambda _: None)
 
-    used = known(given_to(training, "train", monkeypatch, job))
+    used = known(given_to(training, "train_and_audit", monkeypatch, job))
     assert used == [(900, NUT), (None, ITS_ORDERS), ("rpm", ITS_ORDERS), ("rpm", ITS_ORDERS)]
 
 

@@ -237,7 +237,10 @@ def test_suggested_recordings_can_be_labelled_even_if_their_names_are_the_same(t
     files = [type(file)(file.path, "today.csv") for file in find_files(folders / "field" / "healthy")]
     target.client.upload(asset, files, READING)
     suggested = adapt(target, asset).to_label[0].recording_id
-    assert "no class" in run(app, "label", asset, suggested, "rust", "--home", target.home, status=1).output
+    assert (
+        "which the model does not know"
+        in run(app, "label", asset, suggested, "rust", "--home", target.home, status=1).output
+    )
     assert target.client.label(asset, suggested, "Healthy").label == "healthy"
     again = adapt(target, asset)
     assert (again.report.anchors, suggested in [each.recording_id for each in again.to_label]) == (1, False)

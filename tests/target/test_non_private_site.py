@@ -15,7 +15,7 @@ def test_a_baseline_needs_the_recordings_and_the_acknowledgement_and_is_marked(t
 
     lab, jam = find_files(folders / "lab"), find_files(folders / "field" / "jam")[:1]
     target.client.upload(asset, jam, READING)
-    with pytest.raises(SiteError, match="Upload them as the asset's source recordings"):
+    with pytest.raises(SiteError, match="upload them as the asset's source recordings"):
         adapt(target, asset, non_private=True, **BRIEF)
     target.client.upload_source(asset, lab[:1], READING)
     with pytest.raises(SiteError, match="Give recordings of the model's classes"):

@@ -4,10 +4,8 @@ from typing import Any
 
 from sqlalchemy import func, select
 
-from faultferry.api import audit, train
-from faultferry.methods.training_set import TrainingSet
-from faultferry.options import TrainOptions
-from faultferry.progress import Progress, stretch
+from faultferry.api import train_and_audit
+from faultferry.progress import Progress
 from faultferry.recordings.notes import collecting_into
 from faultferry.recordings.reading import each_note_once
 from faultferry.service.source_schemas import TrainingRequest
@@ -27,10 +25,7 @@ def train_version(site: Site, body: dict[str, Any], progress: Progress) -> Store
         rows = session.scalars(RecordingStore(site, session, dataset).query).all()
     recordings = [load_recording(site, row, dataset) for row in rows]
     with collecting_into(notes := each_note_once((row.name, row.notes) for row in rows)):
-        TrainingSet.of(recordings, request).check_publishable()  # again, since the dataset may have changed
-    options = request.model_dump(include=set(TrainOptions.model_fields))
-    model = train(recordings, progress=stretch(progress, 0, 0.7), **options)
-    membership = audit(recordings, progress=stretch(progress, 0.7, 1), **options)
+        model, membership = train_and_audit(recordings, request, progress)
 
     def store(work: UnitOfWork) -> int:
         session = work.session

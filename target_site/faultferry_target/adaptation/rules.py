@@ -6,8 +6,8 @@ from typing import NamedTuple, get_args
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from faultferry.errors import OptionError, RecordingError
-from faultferry.methods.baselines.source import source_set
+from faultferry.errors import RecordingError
+from faultferry.methods.baselines.source import check_non_private, source_set
 from faultferry.models.manifest import Manifest
 from faultferry.options import BaselineName
 from faultferry.recordings.recording import Recording
@@ -63,20 +63,12 @@ def _source_recordings(
     store: RecordingStore, manifest: Manifest, request: target_schemas.AdaptationRequest
 ) -> list[Recording] | None:
     method = request.method or manifest.method
-    if method not in get_args(BaselineName):
-        if request.non_private:
-            raise OptionError(
-                f"The {method} method uses no source recordings. Leave out `non_private`, or give `method` one of: "
-                f"{', '.join(get_args(BaselineName))}."
-            )
-        return None
-    if not (request.non_private and (source := store.load())):
-        raise OptionError(
-            f"The {method} method is non-private: it trains on the source's own recordings. Upload them as the "
-            "asset's source recordings and acknowledge that with `non_private`, or use a private method."
-        )
-    source_set(source, manifest)
-    return source
+    source = store.load() if request.non_private else []
+    has_source = bool(source) if method in get_args(BaselineName) else request.non_private
+    check_non_private(method, has_source=has_source, acknowledged=request.non_private)
+    if source:
+        source_set(source, manifest)
+    return source or None
 
 
 def start_adaptation(

@@ -2,10 +2,8 @@
 
 from sqlalchemy.orm import Session
 
-from faultferry.errors import RecordingError
-from faultferry.methods.anchors import anchor_classes
+from faultferry.methods.anchors import anchor_classes, class_named
 from faultferry.models.manifest import Manifest
-from faultferry.recordings.names import key
 from faultferry.recordings.recording import Recording
 from faultferry.service import schemas, target_schemas
 from faultferry.site.store.database import find_one, lock_for_writing
@@ -55,7 +53,7 @@ def label_recording(
     lock_for_writing(work.session)
     asset = find_asset(work.session, name)
     row = find_recording(work.site, work.session, asset, recording_id)
-    row.label = anchor.label and _class_called(anchor.label, latest_manifest(work.session, asset))
+    row.label = anchor.label and class_named(anchor.label, latest_manifest(work.session, asset), row.name)
     work.audit(
         "labelled", f"recording {recording_id} of asset {name}", f"as {row.label}" if row.label else "as unknown"
     )
@@ -96,9 +94,3 @@ def _checked_against_model(session: Session, asset: AssetRow, recordings: list[R
     manifest.layout.conform(recordings)
     anchor_classes(recordings, manifest)
     return recordings
-
-
-def _class_called(label: str, manifest: Manifest) -> str:
-    if not (found := next((each for each in manifest.classes if key(each) == key(label)), None)):
-        raise RecordingError(f'The model has no class "{label}". Give one of: {", ".join(manifest.classes)}.')
-    return found
