@@ -1,52 +1,33 @@
 """The target site, put together."""
 
+from importlib import import_module
+
 from fastapi import FastAPI
 
 from faultferry.models.file import MAX_MODEL_BYTES
-from faultferry.service.schemas import MAX_UPLOAD_BYTES
+from faultferry.service.schemas import MAX_BINARY_BYTES, MAX_UPLOAD_BYTES
 from faultferry.service.target_schemas import FAULTY_BASELINE, WITHDRAWN
 from faultferry.site.console.app import mount_console
 from faultferry.site.http.access import Permissions
 from faultferry.site.http.app import create_app
 from faultferry.site.store.site import Site
-from faultferry_target.adaptation import pages as adaptation_pages
 from faultferry_target.adaptation import report_pages
-from faultferry_target.adaptation import routes as adaptation_routes
-from faultferry_target.assets import pages as asset_pages
-from faultferry_target.assets import routes as asset_routes
-from faultferry_target.diagnoses import pages as diagnosis_pages
-from faultferry_target.diagnoses import routes as diagnosis_routes
-from faultferry_target.fleet import pages as fleet_pages
-from faultferry_target.fleet import routes as fleet_routes
-from faultferry_target.sources import pages as source_pages
-from faultferry_target.sources import routes as source_routes
+from faultferry_target.alarms.metrics import open_alarms
 
-ROUTERS = [
-    source_routes.router,
-    source_routes.models,
-    fleet_routes.router,
-    asset_routes.router,
-    diagnosis_routes.router,
-    adaptation_routes.router,
-]
+FEATURES = ("sources", "fleet", "assets", "diagnoses", "trend", "adaptation", "alarms", "feedback", "messages")
+ROUTERS = [import_module(f"faultferry_target.{feature}.routes").router for feature in (*FEATURES, "ingest")]
+PAGES = [*(import_module(f"faultferry_target.{feature}.pages").pages for feature in FEATURES), report_pages.pages]
 FILE_ROUTES = {
-    "/v1/assets/[^/]+/(recordings|source-recordings|diagnose)": MAX_UPLOAD_BYTES,
+    "/v1/assets/[^/]+/(recordings|source-recordings|commission|faults|diagnose)": MAX_UPLOAD_BYTES,
+    "/v1/assets/[^/]+/diagnose/binary": MAX_BINARY_BYTES,
     "/v1/models/import": MAX_MODEL_BYTES + 2**20,
 }
-PAGES = [
-    fleet_pages.pages,
-    diagnosis_pages.pages,
-    asset_pages.pages,
-    adaptation_pages.pages,
-    report_pages.pages,
-    source_pages.pages,
-]
 MENU = {"fleet": "Fleet", "diagnose_form": "Diagnose", "sources": "Sources"}
 
-DIAGNOSE = "POST /v1/assets/*/diagnose(/samples)?"
+DIAGNOSE = "POST /v1/assets/*/diagnose(/samples|/binary)?"
 READ = [
-    "GET /v1/(sources|models|pools|(jobs|batches|assets)(/*)?)",
-    "GET /v1/assets/*/(recordings|source-recordings|(models|diagnoses)(/*)?)",
+    "GET /v1/(sources|models|pools|tags|faults|(jobs|batches|assets|alarms)(/*)?)",
+    "GET /v1/assets/*/(recordings|source-recordings|trend|(models|diagnoses)(/*)?|diagnoses/*/spectrum)",
 ]
 PERMISSIONS: Permissions = {
     "diagnose-only": [DIAGNOSE],
@@ -56,9 +37,11 @@ PERMISSIONS: Permissions = {
         DIAGNOSE,
         "GET /v1/sources/*/models",
         "POST /v1/(models/(pull|import)|(jobs|batches)(/*/cancel)?|assets)",
-        "PATCH /v1/assets/*(/recordings/*)?",
+        "PATCH /v1/(tags/*|assets/*(/recordings/*)?)",
+        "POST /v1/alarms/*/(acknowledge|shelve|unshelve|clear|feedback)",
+        "DELETE /v1/faults/*",
         "GET /v1/assets/*/models/*/(weights|onnx)",
-        "POST /v1/assets/*/(recordings|source-recordings|models/*/activate)",
+        "POST /v1/assets/*/(recordings|source-recordings|commission|faults|models/*/activate|diagnoses/*/feedback)",
         "DELETE /v1/assets/*/(recordings|source-recordings)/*",
     ],
 }
@@ -66,5 +49,6 @@ PERMISSIONS: Permissions = {
 
 def build_app(site: Site) -> FastAPI:
     app = create_app(site, ROUTERS, PERMISSIONS, FILE_ROUTES)
+    app.state.collectors = [open_alarms]
     app.state.slow_imports = ["faultferry.models.model", "polars"]  # what the first diagnosis would wait for
     return mount_console(app, "Operator", MENU, PAGES, {"withdrawn": WITHDRAWN, "faulty_baseline": FAULTY_BASELINE})

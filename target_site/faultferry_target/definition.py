@@ -10,4 +10,9 @@ SITE = SiteDefinition(
     app="faultferry_target.app:build_app",
     task="faultferry_target.adaptation.task:adapt_asset",
     damaged_model_remedy="pull it again, or activate another model",
+    chores=[
+        "faultferry_target.alarms.timers:raise_for_silence",
+        "faultferry_target.alarms.timers:end_shelving",
+        "faultferry_target.trend.retention:thin_old_diagnoses",
+    ],
 )

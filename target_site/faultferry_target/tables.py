@@ -1,14 +1,16 @@
 """The target site's own tables."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import JSON, BigInteger, ForeignKey, Index, Integer, MetaData, UniqueConstraint, text
+from sqlalchemy import JSON, BigInteger, ForeignKey, Index, Integer, MetaData, String, UniqueConstraint, literal, text
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
+from faultferry.service.alarm_schemas import Sensitivity, Verdict
 from faultferry.service.target_schemas import SILENT_HOURS
 from faultferry.site.store.tables import NAMING, Columns, ModelColumns, RotationColumns, UtcTime
 
+EVER = literal(datetime(1900, 1, 1, tzinfo=UTC), UtcTime)
 ONLY_COUNTED: dict[str, Any] = dict.fromkeys(("sqlite_where", "postgresql_where"), text("suspect IS NOT NULL"))
 
 
@@ -56,6 +58,8 @@ class AssetRow(RotationColumns, Base):
     active_model: Mapped[int]
     silent_hours: Mapped[float] = mapped_column(default=SILENT_HOURS)
     replaced_at: Mapped[datetime | None] = mapped_column(UtcTime)
+    sensitivity: Mapped[Sensitivity | None] = mapped_column(String)
+    heard_at: Mapped[datetime | None] = mapped_column(UtcTime)  # when a new recording last arrived
     source: Mapped[SourceRow] = relationship()
     tags: Mapped[list[TagRow]] = relationship(cascade="all, delete-orphan")
 
@@ -101,7 +105,7 @@ class DiagnosisRow(Base):
     __table_args__ = (
         Index(None, "asset_id", "recorded_at", "id", "healthy"),
         Index("ix_diagnoses_samples", "asset_id", "samples_hash", "recorded_at"),
-        # Which assets need attention is read from this index alone.
+        # An asset's latest files are found from this index alone.
         Index("ix_diagnoses_counted", "asset_id", "recorded_at", "suspect", "id", **ONLY_COUNTED),
         {"sqlite_autoincrement": True},
     )
@@ -122,7 +126,10 @@ class DiagnosisRow(Base):
     severity: Mapped[float | None]  # None if an earlier release stored it
     evidence: Mapped[list[dict[str, Any]]] = mapped_column(JSON, default=list)
     problems: Mapped[list[str]] = mapped_column(JSON)
+    notes: Mapped[list[str]] = mapped_column(JSON, default=list)
     timeline: Mapped[list[dict[str, Any]]] = mapped_column(JSON)
+    feedback: Mapped[Verdict | None] = mapped_column(String)
+    true_label: Mapped[str | None]
 
 
 class DiagnosisRequestRow(Base):

@@ -26,6 +26,7 @@ for table in ("assets", "tokens", "diagnoses", "recordings"):
 
 
 def declared_by(kind):
+    import_module(f"faultferry_{kind}.app")  # and so the tables of every feature
     return [tables.Base.metadata, import_module(f"faultferry_{kind}.tables").Base.metadata]
 
 

@@ -61,8 +61,9 @@ def test_attention_is_the_same_in_any_order_with_any_gaps_and_repeats(target, pu
     running = [
         (hour, state == "jam", is_split) for state, hour, is_split, _ in history if is_split or state != "stopped"
     ]
-    latest = sorted(running, key=lambda each: (each[0], each[2] and not each[1], each[1]))[-5:]
-    assert target.client.asset(asset).attention == (sum(is_faulty for _, is_faulty, _ in latest) >= 2)
+    latest = sorted(running, key=lambda each: (each[0], each[2] and not each[1], each[1]))
+    raised, held = (sum(is_faulty for _, is_faulty, _ in latest[-files:]) >= 2 for files in (5, 10))
+    assert raised <= target.client.asset(asset).attention <= held, "only within the deadband may the order matter"
     assert len(target.client.diagnoses(asset)) == sum(1 + is_split for _, _, is_split, _ in history)
 
 

@@ -110,6 +110,7 @@ class Diagnosis(Result):
     severity: float = Field(0, description="Rises as the machine moves away from its healthy state. 1 is the limit.")
     evidence: list[Evidence] = Field([], description="What decided it, strongest first.")
     problems: list[str] = Field(description="Channels that are broken or overloaded, and how much went undiagnosed.")
+    notes: list[str] = Field([], description="What else bears on it, such as a speed that the baseline lacks.")
     timeline: list[WindowDiagnosis]
 
     @computed_field  # type: ignore[prop-decorator]

@@ -22,6 +22,7 @@ Role = Literal[StaffRole, "partner"]
 JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
 MAX_UPLOAD_BYTES = 8 * 2**30
+MAX_BINARY_BYTES = 64 * 2**20  # of one recording that is held in memory
 OWN_LABELS = "*"  # in place of a label: take them from the file's label column, or from an archive's folders
 
 

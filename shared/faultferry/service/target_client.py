@@ -9,7 +9,8 @@ from faultferry.progress import Progress, silent
 from faultferry.recordings.options import ReadOptions
 from faultferry.recordings.reading import RecordingFile
 from faultferry.recordings.recording import Recording
-from faultferry.service import schemas, source_schemas, target_schemas
+from faultferry.service import alarm_schemas, message_schemas, schemas, source_schemas, target_schemas, trend_schemas
+from faultferry.service.alarm_schemas import Alarm, FeedbackResult
 from faultferry.service.client import Client
 
 
@@ -55,7 +56,7 @@ class TargetClient(Client):
         return self._get(target_schemas.Asset, "assets", name)
 
     def change_asset(self, name: str, **changes: object) -> target_schemas.Asset:
-        """Set any of `tags`, `silent_hours`, `replaced_at`, `speed`, `orders` and `bearing`."""
+        """Set any of `tags`, `silent_hours`, `sensitivity`, `replaced_at`, `speed`, `orders` and `bearing`."""
         return self._patch(target_schemas.Asset, "assets", name, body=target_schemas.AssetChanges.parse(**changes))
 
     def delete_asset(self, name: str) -> target_schemas.Asset:
@@ -80,6 +81,12 @@ class TargetClient(Client):
         labels = [""] * len(files) + [file.label or schemas.OWN_LABELS for file in anchors]
         path = ("assets", asset, "recordings")
         return self._send_files(schemas.Upload, path, [*files, *anchors], options, progress, anchor=labels)
+
+    def commission(
+        self, asset: str, files: Sequence[RecordingFile], options: ReadOptions, progress: Progress = silent
+    ) -> target_schemas.Commissioning:
+        """Store files of the healthy machine as its baseline, and queue the job that adapts and activates."""
+        return self._send_files(target_schemas.Commissioning, ("assets", asset, "commission"), files, options, progress)
 
     def recordings(self, asset: str, *, of_source: bool = False) -> list[schemas.StoredRecording]:
         return self._list(schemas.StoredRecording, "assets", asset, "source-recordings" if of_source else "recordings")
@@ -167,3 +174,71 @@ class TargetClient(Client):
         """In the order in which they were recorded, from `since` on and before `until`."""
         period = target_schemas.Period.parse(since=since, until=until).model_dump(mode="json")
         return self._list(target_schemas.StoredDiagnosis, "assets", asset, "diagnoses", **period)
+
+    def trend(
+        self, asset: str, since: datetime | str | None = None, until: datetime | str | None = None
+    ) -> trend_schemas.Trend:
+        """Its severity and indicators over a period, by default its whole life."""
+        period = target_schemas.Period.parse(since=since, until=until).model_dump(mode="json", exclude_none=True)
+        return self._call(trend_schemas.Trend, "GET", ("assets", asset, "trend"), params=period)
+
+    def spectrum(self, asset: str, diagnosis_id: int) -> trend_schemas.SpectrumComparison:
+        """That of a diagnosed recording, against the baseline's."""
+        return self._get(trend_schemas.SpectrumComparison, "assets", asset, "diagnoses", diagnosis_id, "spectrum")
+
+    def alarms(self, **wanted: object) -> list[Alarm]:
+        """Newest first, and by default the open ones. The options are those of `AlarmFilter`."""
+        return self._list(Alarm, "alarms", limit=1000, **dict(alarm_schemas.AlarmFilter.parse(**wanted)))
+
+    def alarm(self, alarm_id: int) -> Alarm:
+        return self._get(Alarm, "alarms", alarm_id)
+
+    def acknowledge(self, alarm_id: int, comment: str = "") -> Alarm:
+        return self._post(Alarm, "alarms", alarm_id, "acknowledge", body=alarm_schemas.Comment.parse(comment=comment))
+
+    def shelve(self, alarm_id: int, **shelving: object) -> Alarm:
+        """Give `until` or `hours`, and perhaps a `comment`."""
+        return self._post(Alarm, "alarms", alarm_id, "shelve", body=alarm_schemas.Shelving.parse(**shelving))
+
+    def unshelve(self, alarm_id: int, comment: str = "") -> Alarm:
+        return self._post(Alarm, "alarms", alarm_id, "unshelve", body=alarm_schemas.Comment.parse(comment=comment))
+
+    def clear(self, alarm_id: int, comment: str = "") -> Alarm:
+        return self._post(Alarm, "alarms", alarm_id, "clear", body=alarm_schemas.Comment.parse(comment=comment))
+
+    def alarm_feedback(self, alarm_id: int, verdict: alarm_schemas.Verdict, **more: object) -> FeedbackResult:
+        """`more` may give `label`, `new_fault` and `comment`."""
+        feedback = alarm_schemas.Feedback.parse(verdict=verdict, **more)
+        return self._post(FeedbackResult, "alarms", alarm_id, "feedback", body=feedback)
+
+    def diagnosis_feedback(
+        self, asset: str, diagnosis_id: int, verdict: alarm_schemas.Verdict, **more: object
+    ) -> FeedbackResult:
+        """`more` may give `label`, `new_fault` and `comment`."""
+        feedback = alarm_schemas.Feedback.parse(verdict=verdict, **more)
+        return self._post(FeedbackResult, "assets", asset, "diagnoses", diagnosis_id, "feedback", body=feedback)
+
+    def tags(self) -> list[alarm_schemas.Tag]:
+        return self._list(alarm_schemas.Tag, "tags")
+
+    def change_tag(self, tag: str, sensitivity: alarm_schemas.Sensitivity | None) -> alarm_schemas.Tag:
+        return self._patch(
+            alarm_schemas.Tag, "tags", tag, body=alarm_schemas.TagSettings.parse(sensitivity=sensitivity)
+        )
+
+    def add_notifier(self, name: str, url: str, tags: Sequence[str] = ()) -> message_schemas.AddedNotifier:
+        """For the assets with any of these tags, or else for all. A webhook's signing secret is given only here."""
+        request = message_schemas.NewNotifier.parse(name=name, url=url, tags=tags)
+        return self._post(message_schemas.AddedNotifier, "notifiers", body=request)
+
+    def notifiers(self) -> list[message_schemas.Notifier]:
+        return self._list(message_schemas.Notifier, "notifiers")
+
+    def remove_notifier(self, name: str) -> message_schemas.Notifier:
+        return self._delete(message_schemas.Notifier, "notifiers", name)
+
+    def test_notifier(self, name: str) -> message_schemas.Delivery:
+        return self._post(message_schemas.Delivery, "notifiers", name, "test")
+
+    def deliveries(self, notifier: str | None = None) -> list[message_schemas.Delivery]:
+        return self._list(message_schemas.Delivery, "deliveries", notifier=notifier)

@@ -10,14 +10,27 @@ from faultferry.models.results import Diagnosis, Report
 from faultferry.options import AdaptOptions, Options
 from faultferry.recordings.options import RotationOptions
 from faultferry.recordings.times import Time
-from faultferry.service.schemas import FromRow, JobState, Name, Number, ReplyToFiles, UsualOrders, UsualSpeed
+from faultferry.service.alarm_schemas import SENSITIVITY, Sensitivity, Verdict
+from faultferry.service.schemas import (
+    FromRow,
+    Job,
+    JobState,
+    Name,
+    Number,
+    ReplyToFiles,
+    Upload,
+    UsualOrders,
+    UsualSpeed,
+)
 
 Withdrawn = Annotated[bool, Field(description="The source no longer offers the version that the model comes from.")]
 Tags = Annotated[list[Name], Field(max_length=50)]
 SilentHours = Annotated[float, Field(gt=0, le=10**6, description="Hours with no new recording until it is silent.")]
 StoredSeverity = Annotated[float | None, Field(description="1 is the limit. Null if an earlier release stored it.")]
+OwnSensitivity = Annotated[
+    Sensitivity | None, Field(description=f"{SENSITIVITY} By default its tags' highest, or else normal.")
+]
 SILENT_HOURS = 24
-LATEST, SEVERAL = 5, 2  # an asset needs attention if several of its latest recordings are not plainly healthy
 MAX_BATCH = 10_000
 WITHDRAWN = "Its source has withdrawn the version that this model comes from. Ask why, and pull another."
 FAULTY_BASELINE = "Recordings that were labelled healthy look faulty. Inspect the machine, or correct their labels."
@@ -60,10 +73,11 @@ class NewAsset(RotationOptions):
 
 
 class AssetChanges(RotationOptions):
-    """What is left out stays as it is. Null clears the speed or the orders. Orders replace all that it has."""
+    """What is left out stays. Null clears the sensitivity, speed or orders. Orders replace all that it has."""
 
     tags: Tags = Field([], description="In place of all that it has.")
     silent_hours: SilentHours = SILENT_HOURS
+    sensitivity: OwnSensitivity = None
     replaced_at: Time | None = Field(
         None, description="When its part was replaced. What was recorded earlier no longer counts. Null undoes that."
     )
@@ -105,9 +119,10 @@ class Asset(BaseModel):
     replaced_at: datetime | None
     speed: UsualSpeed
     orders: UsualOrders
-    attention: bool = Field(
-        description=f"{SEVERAL} or more of the latest {LATEST} files of it running are faulty or unfamiliar."
-    )
+    sensitivity: OwnSensitivity
+    needs_baseline: bool = Field(description="It is not adapted, or has no recordings of the part that was put in.")
+    alarms: int = Field(description="How many of its alarms are open.")
+    attention: bool = Field(description="It has an alarm for a fault or a channel that is neither cleared nor shelved.")
     reason: str | None = Field(
         description="Why it needs attention. Also given if only the latest recording is a fault."
     )
@@ -157,6 +172,10 @@ class BatchRequest(JobOptions):
         if self.pool and not self.tag:
             raise ValueError("a pool is the assets that share a tag, so give the tag")
         return self
+
+
+class Commissioning(Upload):
+    job: Job = Field(description="Its result is the number of the asset's new model.")
 
 
 class Failure(BaseModel):
@@ -234,4 +253,6 @@ class StoredDiagnosis(Diagnosis):
     healthy: bool = Field(description="The label is the healthy class, and the recording is not unfamiliar.")
     model: int = Field(description="The number of the asset's model that made it.")
     recording_id: int | None = Field(description="Of its samples, where the site still keeps them.")
+    feedback: Verdict | None = Field(description="What an operator said of it.")
+    true_label: str | None = Field(description="By that feedback.")
     created_at: datetime

@@ -1,5 +1,6 @@
 """What a site tells the shared code about itself."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
@@ -18,6 +19,7 @@ class SiteDefinition:
     app: str  # builds the web application from a `Site`
     task: str  # runs a job
     damaged_model_remedy: str
+    chores: Sequence[str] = ()  # each takes a `Site`, and every worker calls it every few seconds
 
     @property
     def folder(self) -> Path:

@@ -1,7 +1,8 @@
 """What a site tells Prometheus. Requests and diagnoses are this process's own, and the rest is the whole site's."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from types import SimpleNamespace
 from typing import get_args
 
 import prometheus_client
@@ -18,6 +19,8 @@ from faultferry.site.store.tables import JobRow, WorkerRow
 MEDIA_TYPE = prometheus_client.CONTENT_TYPE_LATEST
 JOB_BUCKETS = (0.5, 1, 2.5, 5, 10, 30, 60, 300, 1800, math.inf)
 
+Collector = Callable[[Session], Iterator[Metric]]
+
 REQUESTS = Counter("faultferry_requests", "Requests answered.", ["method", "route", "status"])
 REQUEST_SECONDS = Histogram("faultferry_request_seconds", "Time to answer a request.", ["method", "route"])
 DIAGNOSES = Counter("faultferry_diagnoses", "Recordings diagnosed, by the class that was answered.", ["label"])
@@ -33,28 +36,25 @@ def count_diagnoses(labels: Iterable[str]) -> None:
         DIAGNOSES.labels(label).inc()
 
 
-def exposition(session: Session) -> bytes:
-    return generate_latest() + generate_latest(_Jobs(session))
+def exposition(session: Session, own: Sequence[Collector]) -> bytes:
+    """`own` are the site's."""
+    stored = [metric for collect in (_jobs, *own) for metric in collect(session)]
+    return generate_latest() + generate_latest(SimpleNamespace(collect=lambda: stored))
 
 
-class _Jobs:
+def _jobs(session: Session) -> Iterator[Metric]:
     """From the database, since the workers are other processes."""
+    counts = dict(session.execute(select(JobRow.state, func.count()).group_by(JobRow.state)).all())
+    yield GaugeMetricFamily("faultferry_queue_depth", "Jobs that wait for a worker.", counts.get("queued", 0))
+    jobs = GaugeMetricFamily("faultferry_jobs", "Jobs, by state.", labels=["state"])
+    for state in get_args(JobState):
+        jobs.add_metric([state], counts.get(state, 0))
+    yield jobs
 
-    def __init__(self, session: Session) -> None:
-        self._session = session
+    alive = select(func.count()).where(WorkerRow.renewed >= leases.NOW - leases.LEASE_SECONDS)
+    yield GaugeMetricFamily("faultferry_workers", "Workers that are alive.", session.scalars(alive).one())
 
-    def collect(self) -> Iterator[Metric]:
-        counts = dict(self._session.execute(select(JobRow.state, func.count()).group_by(JobRow.state)).all())
-        yield GaugeMetricFamily("faultferry_queue_depth", "Jobs that wait for a worker.", counts.get("queued", 0))
-        jobs = GaugeMetricFamily("faultferry_jobs", "Jobs, by state.", labels=["state"])
-        for state in get_args(JobState):
-            jobs.add_metric([state], counts.get(state, 0))
-        yield jobs
-
-        alive = select(func.count()).where(WorkerRow.renewed >= leases.NOW - leases.LEASE_SECONDS)
-        yield GaugeMetricFamily("faultferry_workers", "Workers that are alive.", self._session.scalars(alive).one())
-
-        within = [func.count().filter(JobRow.seconds <= bound) for bound in JOB_BUCKETS]
-        total, *numbers = self._session.execute(select(func.coalesce(func.sum(JobRow.seconds), 0), *within)).one()
-        buckets = [(floatToGoString(bound), n) for bound, n in zip(JOB_BUCKETS, numbers, strict=True)]  # type: ignore[no-untyped-call]
-        yield HistogramMetricFamily("faultferry_job_seconds", "Time that a job ran for.", buckets, total)
+    within = [func.count().filter(JobRow.seconds <= bound) for bound in JOB_BUCKETS]
+    total, *numbers = session.execute(select(func.coalesce(func.sum(JobRow.seconds), 0), *within)).one()
+    buckets = [(floatToGoString(bound), n) for bound, n in zip(JOB_BUCKETS, numbers, strict=True)]  # type: ignore[no-untyped-call]
+    yield HistogramMetricFamily("faultferry_job_seconds", "Time that a job ran for.", buckets, total)

@@ -1,7 +1,7 @@
 """The commands that manage assets and their recordings."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
@@ -17,6 +17,7 @@ from faultferry.cli.output import progress_bar
 from faultferry.errors import OptionError, SiteError
 from faultferry.recordings.options import ReadOptions, RotationOptions
 from faultferry.service import schemas, target_schemas
+from faultferry.service.alarm_schemas import SENSITIVITY
 from faultferry.service.target_client import TargetClient
 
 OfSource = Annotated[bool, Option("--of-source", help="The recordings that upload-source stored.")]
@@ -43,13 +44,14 @@ def change_asset(
     tag: Annotated[list[str] | None, Option(help="Add this tag. May be repeated.")] = None,
     untag: Annotated[list[str] | None, Option(help="Remove this tag. May be repeated.")] = None,
     silent_hours: Annotated[float | None, Option(help="Hours with no new recording until it is silent.")] = None,
+    sensitivity: Annotated[Literal["low", "normal", "high", "default"] | None, Option(help=SENSITIVITY)] = None,
     replaced_at: Annotated[
         str | None, Option(help="When its part was replaced, so that it starts afresh from then. never undoes that.")
     ] = None,
     clear_speed: Annotated[bool, Option("--clear-speed", help="Forget its speed.")] = False,
     clear_orders: Annotated[bool, Option("--clear-orders", help="Forget its orders.")] = False,
 ) -> target_schemas.Asset:
-    """Change an asset's tags, speed or orders, when it counts as silent, or when it starts afresh."""
+    """Change an asset's tags, sensitivity, speed or orders, when it counts as silent, or when it starts afresh."""
     changes: dict[str, object] = {}
     if clear_speed or rotation.speed:
         changes["speed"] = rotation.speed
@@ -59,6 +61,8 @@ def change_asset(
         changes["tags"] = [each for each in [*site.asset(name).tags, *(tag or [])] if each not in (untag or [])]
     if silent_hours is not None:
         changes["silent_hours"] = silent_hours
+    if sensitivity:
+        changes["sensitivity"] = None if sensitivity == "default" else sensitivity
     if replaced_at is not None:
         changes["replaced_at"] = None if replaced_at == "never" else replaced_at
     return site.change_asset(name, **changes)

@@ -13,6 +13,7 @@ from faultferry.site.store.reserve import use_reserve
 from faultferry.site.store.site import Site
 from faultferry.site.store.tables import RecordingRow
 from faultferry.site.store.unit_of_work import UnitOfWork
+from faultferry_target.alarms.conditions import note_arrival
 from faultferry_target.assets.periods import assign_recording_times
 from faultferry_target.assets.rules import find_asset
 from faultferry_target.sources.pulled import find_pulled
@@ -36,6 +37,8 @@ def upload_recordings(work: UnitOfWork, name: str, files: Incoming) -> schemas.U
     assign_recording_times(uploaded, files.notes)
     upload = store.add(uploaded, files.notes)
     store.remember_rotation(files.rotation)
+    if upload.added:
+        note_arrival(work.session, asset.id)
     work.audit("uploaded", f"asset {name}", f"{len(uploaded)} recordings")
     return upload
 

@@ -9,6 +9,8 @@ from faultferry.site.store.recordings import RecordingStore, delete_owner
 from faultferry.site.store.reserve import use_reserve
 from faultferry.site.store.sweeping import sweep_models
 from faultferry.site.store.unit_of_work import UnitOfWork
+from faultferry_target.alarms.conditions import sensitivity_of, update_alarms
+from faultferry_target.alarms.rules import follow_replacement
 from faultferry_target.assets.periods import checked_replacement
 from faultferry_target.assets.pools import copy_of, starting_model
 from faultferry_target.sources.pulled import find_pulled
@@ -39,16 +41,24 @@ def create_asset(work: UnitOfWork, new: target_schemas.NewAsset) -> None:
 def change_asset(work: UnitOfWork, name: str, changes: target_schemas.AssetChanges) -> None:
     lock_for_writing(work.session)
     asset = find_asset(work.session, name)
+    replaced_at, sensitivity = asset.replaced_at, sensitivity_of(work.session, asset.id)
     if "tags" in changes.model_fields_set:
         _set_tags(asset, changes.tags)
     if "silent_hours" in changes.model_fields_set:
         asset.silent_hours = changes.silent_hours
+    if "sensitivity" in changes.model_fields_set:
+        asset.sensitivity = changes.sensitivity
     if "replaced_at" in changes.model_fields_set:
         asset.replaced_at = checked_replacement(changes.replaced_at)
     if "speed" in changes.model_fields_set:
         asset.speed = changes.speed
     if "orders" in changes.model_fields_set or changes.bearing:
         asset.orders = changes.all_orders
+    work.session.flush()
+    if asset.replaced_at != replaced_at:
+        follow_replacement(work, asset)
+    elif sensitivity_of(work.session, asset.id) != sensitivity:
+        update_alarms(work.session, asset.id)
     work.audit("changed", f"asset {name}", changes.model_dump_json(exclude_unset=True))
 
 

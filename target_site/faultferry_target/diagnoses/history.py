@@ -56,7 +56,7 @@ def samples_of(site: Site, session: Session, diagnosis: target_schemas.StoredDia
 def _chosen(session: Session, name: str, wanted: DiagnosesPage, *, timelines: bool = True) -> Select[*tuple[Any, ...]]:
     kept = select(func.min(RecordingRow.id)).where(
         RecordingRow.owner == DiagnosisRow.asset_id,
-        RecordingRow.purpose.in_(("learning", "diagnosed")),
+        RecordingRow.purpose != "source",
         RecordingRow.digest == DiagnosisRow.samples_hash,
     )
     columns = (column for column in DiagnosisRow.__table__.columns if timelines or column.name != "timeline")

@@ -76,7 +76,8 @@ def history_picture(visit: Visit, name: str, width: Width) -> Response:
 @pages.get(ONE)
 def diagnosis(visit: Visit, name: str, diagnosis_id: DiagnosisId) -> Response:
     found = history.get_diagnosis(visit.session, name, diagnosis_id)
-    return visit.show("diagnosis.html", name=name, diagnosis=found, stretches=stretches_of(found))
+    classes = find_asset_model(visit.session, name, None).manifest.classes
+    return visit.show("diagnosis.html", name=name, diagnosis=found, stretches=stretches_of(found), classes=classes)
 
 
 @pages.get(f"{ONE}/timeline.svg", f"GET /v1{ONE}")

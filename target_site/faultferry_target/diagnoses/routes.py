@@ -3,7 +3,6 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Query, Response
-from fastapi.concurrency import run_in_threadpool
 
 from faultferry.service import schemas, target_schemas
 from faultferry.site.http.dependencies import (
@@ -31,15 +30,6 @@ def diagnose(
     The same samples with the same time, or with none, are the same diagnosis, and keep their id.
     """
     return rules.diagnose_files(site, session, name, form, form.model, idempotency_key)
-
-
-@router.post("/diagnose/samples")
-async def diagnose_samples(
-    site: ThisSite, name: str, body: target_schemas.Samples, idempotency_key: IdempotencyKey = None
-) -> target_schemas.Diagnoses:
-    """The same for one recording that is sent as numbers, which is quicker than a file."""
-    # A plain route with a `Transaction` would change threads four times.
-    return await run_in_threadpool(rules.diagnose_samples, site, name, body, idempotency_key)
 
 
 @router.get(

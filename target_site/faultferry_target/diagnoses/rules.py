@@ -4,14 +4,10 @@ from contextlib import nullcontext
 from threading import Lock
 from typing import Any
 
-import numpy as np
 from sqlalchemy import Integer, Row, bindparam, func, select
 from sqlalchemy.orm import Session
 
-from faultferry.errors import RecordingError
 from faultferry.models.results import Diagnosis
-from faultferry.recordings.origin import Origin
-from faultferry.recordings.overloads import Overloads, hold_overloads
 from faultferry.recordings.recording import Recording
 from faultferry.service import target_schemas
 from faultferry.site.store.recordings import Incoming, with_usual
@@ -51,24 +47,11 @@ def diagnose_files(
     return _diagnose(site, session, chosen, files.read(chosen.speed), files.notes, idempotency_key)
 
 
-def diagnose_samples(
-    site: Site, name: str, body: target_schemas.Samples, idempotency_key: str | None = None
+def diagnose_recording(
+    site: Site, name: str, recording: Recording, idempotency_key: str | None = None
 ) -> target_schemas.Diagnoses:
     with site.sessions() as session:
-        chosen = _choose_model(session, name, None)
-        return _diagnose(site, session, chosen, [_recording_of(body)], [], idempotency_key)
-
-
-def _recording_of(body: target_schemas.Samples) -> Recording:
-    try:
-        samples = np.array(body.samples)
-    except ValueError:
-        raise RecordingError("The rows of samples differ in length. Give each a number for each channel.") from None
-    overloads = dict(hold_overloads(samples.reshape(len(samples), -1))) if samples.size else {}
-    recording = Recording(samples, orders=body.all_orders, **body.model_dump(exclude={"samples", "orders", "bearing"}))
-    by_channel = {recording.channels[column]: Overloads.at(rows) for column, rows in overloads.items()}
-    recording.origin = Origin((len(recording),), overloads=by_channel)
-    return recording
+        return _diagnose(site, session, _choose_model(session, name, None), [recording], [], idempotency_key)
 
 
 def _choose_model(session: Session, name: str, number: int | None) -> Row[*tuple[Any, ...]]:

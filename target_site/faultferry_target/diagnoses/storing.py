@@ -15,17 +15,15 @@ from faultferry.recordings.recording import Recording
 from faultferry.recordings.signals import never_changes
 from faultferry.site.jobs.queue import KEY_IS_USED
 from faultferry.site.metrics import count_diagnoses
-from faultferry.site.store.recordings import RecordingStore
 from faultferry.site.store.site import Site
-from faultferry_target.tables import AssetRow, DiagnosisRequestRow, DiagnosisRow
+from faultferry_target.alarms.conditions import note_arrival
+from faultferry_target.alarms.states import lock_asset
+from faultferry_target.diagnoses.keeping import keep_samples
+from faultferry_target.tables import DiagnosisRequestRow, DiagnosisRow
 
-# Of an asset's recordings that were not cleared, to check its new models on. A week of one fault, or of a dead
-# channel, must not push out all of another.
-RECORDINGS_KEPT, KEPT_OF_EACH_FAULT = 200, 20
 VERDICT = ("model", "label", "unfamiliar", "stopped")
 
 # Built once, since a busy site runs them hundreds of times a second.
-_LOCK_ASSET = update(AssetRow).where(AssetRow.id == bindparam("asset")).values(active_model=AssetRow.active_model)
 _SAME_SAMPLES = (
     select(DiagnosisRow.id, DiagnosisRow.recorded_at, *(getattr(DiagnosisRow, name) for name in VERDICT))
     .where(DiagnosisRow.asset_id == bindparam("asset"), DiagnosisRow.samples_hash == bindparam("digest"))
@@ -48,16 +46,19 @@ class Finding(NamedTuple):
     def is_suspect(self) -> bool:
         return not (self.healthy or self.diagnosis.stopped)
 
+    @property
+    def name(self) -> str | None:
+        return None if self.diagnosis.unfamiliar else self.diagnosis.label
+
 
 def store_diagnoses(
     site: Site, session: Session, asset_id: int, model: int, findings: Sequence[Finding], idempotency_key: str | None
 ) -> tuple[list[int], bool]:
     """The ids of the findings, and whether they are those of an earlier request with this key."""
-    if suspect := [each for each in findings if each.is_suspect]:
-        _keep_samples(site, session, asset_id, suspect)
-    connection = session.connection()
-    if not connection.execute(_LOCK_ASSET, {"asset": asset_id}).rowcount:  # so that repeats are stored one at a time
-        raise _deleted()
+    suspect = [each.recording.with_label(each.name) for each in findings if each.is_suspect]
+    keep_samples(site, session, asset_id, suspect, [each.recording for each in findings if each.healthy])
+    if not lock_asset(session, asset_id):  # so that repeats are stored one at a time
+        raise SiteError(404, "The asset was deleted in the meantime. Create it again.")
     sent = [(each.digest, each.recording.rate, each.stated_time) for each in findings]
     request = {"asset_id": asset_id, "idempotency_key": idempotency_key}
     request_hash = hashlib.sha256(repr(sent).encode()).hexdigest()
@@ -70,21 +71,18 @@ def store_diagnoses(
     files = defaultdict(list)
     for each in findings:
         files[each.recording.origin].append(each)
-    ids = [number for parts in files.values() for number in _store_file(connection, asset_id, model, parts)]
+    # In the order recorded, so that a fault in the middle of a batch raises its alarm.
+    in_order = sorted(files, key=lambda origin: files[origin][0].recording.recorded_at or 0)
+    stored = {origin: _store_file(session, asset_id, model, files[origin]) for origin in in_order}
+    ids = [number for origin in files for number in stored[origin]]
     if idempotency_key:
         session.add(DiagnosisRequestRow(**request, request_hash=request_hash, diagnoses=ids))
     session.commit()  # at once, since other writers wait for it
     return ids, False
 
 
-def _keep_samples(site: Site, session: Session, asset_id: int, suspect: Sequence[Finding]) -> None:
-    if not (asset := session.get(AssetRow, asset_id)):
-        raise _deleted()
-    named = [each.recording.with_label(None if each.diagnosis.unfamiliar else each.diagnosis.label) for each in suspect]
-    RecordingStore(site, session, asset, "diagnosed").add_latest(named, RECORDINGS_KEPT, KEPT_OF_EACH_FAULT)
-
-
-def _store_file(connection: Connection, asset_id: int, model: int, parts: Sequence[Finding]) -> list[int]:
+def _store_file(session: Session, asset_id: int, model: int, parts: Sequence[Finding]) -> list[int]:
+    connection = session.connection()
     rows = [
         part.diagnosis.model_dump(exclude={"state"})
         | {"asset_id": asset_id, "model": model, "healthy": part.healthy, "suspect": None}
@@ -104,7 +102,9 @@ def _store_file(connection: Connection, asset_id: int, model: int, parts: Sequen
         worst = max(running, key=lambda n: (parts[n].is_suspect, not parts[n].diagnosis.unfamiliar, n))
         rows[worst]["suspect"] = parts[worst].is_suspect
     count_diagnoses(_kind_of(part.diagnosis) for part in parts)
-    return list(connection.scalars(_INSERT, rows))
+    ids = list(connection.scalars(_INSERT, rows))
+    note_arrival(session, asset_id, is_suspect=any(part.is_suspect for part in parts))
+    return ids
 
 
 def _earlier(connection: Connection, asset_id: int, part: Finding) -> Row[*tuple[Any, ...]] | None:
@@ -118,7 +118,3 @@ def _earlier(connection: Connection, asset_id: int, part: Finding) -> Row[*tuple
 
 def _kind_of(diagnosis: Diagnosis) -> str:
     return "STOPPED" if diagnosis.stopped else "UNFAMILIAR" if diagnosis.unfamiliar else diagnosis.label
-
-
-def _deleted() -> SiteError:
-    return SiteError(404, "The asset was deleted in the meantime. Create it again.")

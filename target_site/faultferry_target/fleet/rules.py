@@ -5,17 +5,17 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Result, Select, func, literal, select
+from sqlalchemy import ColumnElement, Result, Select, func, select
 from sqlalchemy.orm import Session, aliased
 
 from faultferry.service.schemas import Page
-from faultferry.service.target_schemas import LATEST, SEVERAL, Asset, FleetFilter, LatestDiagnosis
+from faultferry.service.target_schemas import Asset, FleetFilter, LatestDiagnosis
 from faultferry.site.store.paging import Paging
-from faultferry.site.store.tables import RecordingRow, UtcTime
+from faultferry.site.store.tables import RecordingRow
+from faultferry_target.alarms.tables import IS_ACTIVE, IS_OPEN, AlarmRow
 from faultferry_target.assets.rules import find_asset
-from faultferry_target.tables import AssetModelRow, AssetRow, DiagnosisRow, PulledRow, SourceRow, TagRow
+from faultferry_target.tables import EVER, AssetModelRow, AssetRow, DiagnosisRow, PulledRow, SourceRow, TagRow
 
-EVER = literal(datetime(1900, 1, 1, tzinfo=UTC), UtcTime)
 Fields = dict[str, Any]
 
 
@@ -24,19 +24,16 @@ class AssetStatus(NamedTuple):
 
     id: int
     name: str
-    suspect: int  # how many of the latest files are faulty or unfamiliar
+    attention: bool
+    alarm_severity: float
     latest_is_suspect: bool
     last_recorded_at: datetime | None
     silent: bool
     behind: bool
 
     @property
-    def attention(self) -> bool:
-        return self.suspect >= SEVERAL
-
-    @property
-    def urgency(self) -> tuple[bool, bool, int, bool]:
-        return self.attention, self.latest_is_suspect, self.suspect if self.attention else 0, self.silent
+    def urgency(self) -> tuple[bool, bool, float, bool]:
+        return self.attention, self.latest_is_suspect, self.alarm_severity, self.silent
 
 
 def statuses(session: Session, wanted: FleetFilter, *conditions: ColumnElement[bool]) -> list[AssetStatus]:
@@ -57,8 +54,8 @@ def describe(session: Session, chosen: Sequence[AssetStatus]) -> list[Asset]:
     tags = defaultdict(list)
     for asset_id, tag in connection.execute(select(TagRow.asset_id, TagRow.tag).where(TagRow.asset_id.in_(ids))):
         tags[asset_id].append(tag)
-    shown = {number for row in rows.values() for number in (row["latest_id"], row["suspect_id"]) if number}
-    brief = select(*(getattr(DiagnosisRow, field) for field in LatestDiagnosis.model_fields))
+    shown = {number for row in rows.values() for number in (row["latest_id"], row["counted_id"]) if number}
+    brief = select(*(getattr(DiagnosisRow, field) for field in LatestDiagnosis.model_fields), DiagnosisRow.true_label)
     diagnoses = {row["id"]: row for row in _as_dicts(connection.execute(brief.where(DiagnosisRow.id.in_(shown))))}
     return [_asset(each, rows[each.id], sorted(tags[each.id]), diagnoses) for each in chosen if each.id in rows]
 
@@ -83,18 +80,18 @@ def _newest_first(column: Any) -> Select[Any]:
     return own.order_by(DiagnosisRow.recorded_at.desc())
 
 
-def _counted(column: Any, most: int) -> Select[Any]:
-    """One for each of the latest files. Of those with one time, the suspect come first, whichever arrived last."""
-    files = _newest_first(column).where(DiagnosisRow.suspect.is_not(None))
-    return files.order_by(DiagnosisRow.suspect.desc(), DiagnosisRow.id.desc()).limit(most)
-
-
 def _with_active_model(*columns: Any) -> Select[*tuple[Any, ...]]:
     is_active = (AssetModelRow.asset_id == AssetRow.id) & (AssetModelRow.number == AssetRow.active_model)
     return select(*columns).select_from(AssetRow).join(AssetModelRow, is_active).join(AssetModelRow.pulled)
 
 
-_recent = _counted(DiagnosisRow.id, LATEST).add_columns(DiagnosisRow.recorded_at, DiagnosisRow.suspect).subquery()
+_latest_file = (  # of those with one time, a suspect one, whichever arrived last
+    _newest_first(DiagnosisRow.id)
+    .where(DiagnosisRow.suspect.is_not(None))
+    .order_by(DiagnosisRow.suspect.desc(), DiagnosisRow.id.desc())
+    .limit(1)
+)
+_needs_attention = (AlarmRow.asset_id == AssetRow.id, IS_ACTIVE, AlarmRow.kind != "silent", AlarmRow.state != "shelved")
 _uploaded = (RecordingRow.owner == AssetRow.id) & (RecordingRow.purpose == "learning")
 _later_version, _later_model = aliased(PulledRow), aliased(AssetModelRow)
 
@@ -105,8 +102,8 @@ _STATUSES = _with_active_model(
     AssetRow.silent_hours,
     select(func.max(RecordingRow.recorded_at)).where(_uploaded).scalar_subquery(),
     _newest_first(DiagnosisRow.recorded_at).limit(1).scalar_subquery(),
-    _counted(DiagnosisRow.suspect, 1).scalar_subquery(),
-    select(func.count()).where(_recent.c.suspect).scalar_subquery(),
+    _latest_file.with_only_columns(DiagnosisRow.suspect).scalar_subquery(),
+    select(func.max(func.coalesce(AlarmRow.severity, 1))).where(*_needs_attention).scalar_subquery(),
     select(_later_version.id)
     .where(_later_version.source_id == PulledRow.source_id, _later_version.name == PulledRow.name)
     .where(_later_version.version > PulledRow.version, ~_later_version.withdrawn)
@@ -114,7 +111,7 @@ _STATUSES = _with_active_model(
 )
 _DETAILS = _with_active_model(
     *(AssetRow.id, AssetRow.model, AssetRow.active_model, AssetRow.silent_hours, AssetRow.replaced_at),
-    *(AssetRow.speed, AssetRow.orders),
+    *(AssetRow.speed, AssetRow.orders, AssetRow.sensitivity),
     *(AssetModelRow.trusted, PulledRow.withdrawn, PulledRow.version.label("source_version")),
     SourceRow.name.label("source"),
     select(func.count()).where(_uploaded).label("recordings"),
@@ -127,22 +124,24 @@ _DETAILS = _with_active_model(
     .order_by(DiagnosisRow.suspect.desc().nulls_last(), DiagnosisRow.id.desc())
     .limit(1)
     .label("latest_id"),
-    select(_recent.c.id)
-    .where(_recent.c.suspect)
-    .order_by(_recent.c.recorded_at.desc(), _recent.c.id.desc())
-    .limit(1)
-    .label("suspect_id"),
-    select(func.count()).select_from(_recent).label("recent"),
+    _latest_file.label("counted_id"),
+    select(AlarmRow.reason).where(*_needs_attention).order_by(AlarmRow.kind.desc()).limit(1).label("alarm_reason"),
+    select(func.count()).where(AlarmRow.asset_id == AssetRow.id, IS_OPEN).label("alarms"),
+    select(RecordingRow.id)
+    .where(_uploaded, RecordingRow.recorded_at >= AssetRow.replaced_at)
+    .exists()
+    .label("has_new_part"),
 ).join(AssetRow.source)
 
 
 def _statuses(session: Session, conditions: Sequence[ColumnElement[bool]]) -> list[AssetStatus]:
     now, found = datetime.now(UTC), []
     rows = session.connection().execute(_STATUSES.where(*conditions)).all()
-    for number, name, created_at, hours, uploaded, diagnosed, latest_is_suspect, suspect, behind in rows:
+    for number, name, created_at, hours, uploaded, diagnosed, latest_is_suspect, severity, behind in rows:
         last = max(filter(None, (uploaded, diagnosed)), default=None)
         silent = now - (last or created_at) > timedelta(hours=hours)
-        found.append(AssetStatus(number, name, suspect, bool(latest_is_suspect), last, silent, behind))
+        alarmed = severity is not None, severity or 0
+        found.append(AssetStatus(number, name, *alarmed, bool(latest_is_suspect), last, silent, behind))
     return found
 
 
@@ -153,14 +152,10 @@ def _as_dicts(result: Result[*tuple[Any, ...]]) -> list[Fields]:
 
 
 def _asset(status: AssetStatus, row: Fields, tags: list[str], diagnoses: dict[int, Fields]) -> Asset:
-    reason = None
-    if suspect := diagnoses.get(row["suspect_id"]):
-        state = "an unfamiliar state" if suspect["unfamiliar"] else suspect["label"]
-        if status.attention:
-            share = f"{status.suspect} of the latest {row['recent']} recordings"
-            reason = f"{share} are not healthy, most recently {state}."
-        elif status.latest_is_suspect:
-            reason = f"The latest recording shows {state}."
+    reason = row["alarm_reason"]
+    if not reason and status.latest_is_suspect and (file := diagnoses.get(row["counted_id"])):
+        state = file["true_label"] or ("an unfamiliar state" if file["unfamiliar"] else file["label"])
+        reason = f"The latest recording shows {state}."
     return Asset(
         **row,
         name=status.name,
@@ -171,4 +166,5 @@ def _asset(status: AssetStatus, row: Fields, tags: list[str], diagnoses: dict[in
         silent=status.silent,
         attention=status.attention,
         reason=reason,
+        needs_baseline=row["trusted"] is None or bool(row["replaced_at"] and not row["has_new_part"]),
     )

@@ -12,39 +12,38 @@ from faultferry.site.http.dependencies import (
 )
 from faultferry_target.sources import pulled, rules
 
-router = APIRouter(prefix="/sources", tags=["sources"])
-models = APIRouter(prefix="/models", tags=["models"])
+router = APIRouter(tags=["sources"])
 
 
-@router.post("", status_code=201)
+@router.post("/sources", status_code=201)
 def add_source(work: Work, new: target_schemas.NewSource) -> target_schemas.Source:
     """A new invitation under a source's name replaces its address, token and certificate."""
     return rules.add_source(work, new)
 
 
-@router.get("")
+@router.get("/sources")
 def list_sources(session: Transaction, paging: PagingQuery) -> schemas.Page[target_schemas.Source]:
     return rules.list_sources(session, paging)
 
 
-@router.get("/{name}/models")
+@router.get("/sources/{name}/models")
 async def list_offered_models(work: Work, name: str, paging: PagingQuery) -> schemas.Page[source_schemas.ModelVersion]:
     """Asks the source what this site may pull, and flags what it has withdrawn."""
     return await rules.list_offered_models(work, name, paging)
 
 
-@models.post("/pull", status_code=201)
+@router.post("/models/pull", status_code=201)
 async def pull_model(work: Work, request: target_schemas.PullRequest) -> target_schemas.PulledModel:
     """Downloads a version, and keeps it only if its digest, signature, name and number are right."""
     return await pulled.pull_model(work, request)
 
 
-@models.post("/import", status_code=201)
+@router.post("/models/import", status_code=201)
 def import_model(work: Work, source: Annotated[str, Form()], file: UploadFile) -> target_schemas.PulledModel:
     """Takes a published file that was carried here by hand, with the same checks and no call to its source."""
     return pulled.import_model(work, source, file.file.read())
 
 
-@models.get("")
+@router.get("/models")
 def list_pulled_models(session: Transaction, paging: PagingQuery) -> schemas.Page[target_schemas.PulledModel]:
     return pulled.list_pulled_models(session, paging)

@@ -40,7 +40,7 @@ def create_app(site: Site, routers: Sequence[APIRouter], permissions: Permission
         form_limits={"max_files": MAX_FILES, "max_fields": 2 * MAX_FILES + 100, "max_part_size": 2**14},
     )
     app.state.site, app.state.permissions = site, permissions
-    app.state.supervisor, app.state.slow_imports = None, []
+    app.state.supervisor, app.state.slow_imports, app.state.collectors = None, [], []
     app.state.file_routes = dict(file_routes)
     app.add_middleware(limit_bodies)
     app.add_middleware(require_access)
@@ -70,6 +70,6 @@ def is_ready(request: Request, site: ThisSite, session: Transaction) -> dict[str
 
 
 @health.get("/metrics", response_class=Response, dependencies=[Depends(bearer)])
-def get_metrics(session: Transaction) -> Response:
+def get_metrics(request: Request, session: Transaction) -> Response:
     """For Prometheus. It needs a token, since the names of the classes are private."""
-    return Response(metrics.exposition(session), media_type=metrics.MEDIA_TYPE)
+    return Response(metrics.exposition(session, request.app.state.collectors), media_type=metrics.MEDIA_TYPE)

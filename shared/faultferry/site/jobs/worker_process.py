@@ -12,6 +12,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 
 from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer, StepOptions
 
@@ -29,6 +30,7 @@ from faultferry.site.store.site import Site
 NICENESS = 5  # so that diagnoses come first
 POLL_SECONDS = 0.05
 WATCH_SECONDS = 0.25
+CHORE_SECONDS = 3
 
 log = logging.getLogger("faultferry.site.jobs.worker")
 
@@ -80,6 +82,8 @@ def main() -> None:
         _repeat_in_thread(worker.watch, WATCH_SECONDS)
         _launch(site, worker, key)
     is_ready.set()
+    for chore in definition.chores:
+        _repeat_in_thread(partial(pkgutil.resolve_name(chore), site), CHORE_SECONDS)
     _repeat(heartbeat.take_over, 1)
 
 

@@ -20,8 +20,13 @@ NAMING = {
     "ix": "ix_%(table_name)s_%(column_0_name)s",
 }
 FILE_FOLDER = "file_folder"
-# What a recording is kept for: to train or adapt on, as a non-private method's source, or to check new models on.
-Purpose = Literal["learning", "source", "diagnosed"]
+Purpose = Literal[
+    "learning",  # to train or adapt on
+    "source",  # for a non-private method
+    "diagnosed",  # it was not healthy, so new models are checked on it
+    "recent",  # it was called healthy, which an operator may yet correct
+    "example",  # of a fault that was named at this site
+]
 
 
 class UtcTime(TypeDecorator[datetime]):

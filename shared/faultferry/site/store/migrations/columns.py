@@ -18,6 +18,12 @@ def reference(table: str, column: str, other: str) -> sa.Column[int]:
     return sa.Column(column, sa.Integer, sa.ForeignKey(f"{other}.id", name=f"fk_{table}_{column}"), nullable=False)
 
 
+def owned_by(table: str, column: str, other: str) -> sa.Column[int]:
+    """A reference whose row is deleted with the one that it refers to."""
+    key = sa.ForeignKey(f"{other}.id", name=f"fk_{table}_{column}", ondelete="CASCADE")
+    return sa.Column(column, sa.Integer, key, nullable=False)
+
+
 def add_rotation(table: str) -> None:
     op.add_column(table, sa.Column("speed", sa.JSON))
     op.add_column(table, sa.Column("orders", sa.JSON, nullable=False, server_default="{}"))

@@ -1,0 +1,1 @@
+"""What operators say of diagnoses and alarms, and what the site learns from it."""

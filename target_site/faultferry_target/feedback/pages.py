@@ -1,0 +1,5 @@
+"""The pages."""
+
+from faultferry.site.console.pages import Pages
+
+pages = Pages()

@@ -1,0 +1,5 @@
+"""The REST routes."""
+
+from fastapi import APIRouter
+
+router = APIRouter(tags=["feedback"])

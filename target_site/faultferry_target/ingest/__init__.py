@@ -1,0 +1,1 @@
+"""Diagnosing recordings as they appear in a folder or on an MQTT broker."""

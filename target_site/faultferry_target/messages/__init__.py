@@ -1,0 +1,1 @@
+"""Notifiers, and the delivery of alarms to them."""

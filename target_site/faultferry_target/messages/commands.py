@@ -1,0 +1,3 @@
+"""The commands."""
+
+COMMANDS: list[object] = []

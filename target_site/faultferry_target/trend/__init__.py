@@ -1,0 +1,1 @@
+"""How an asset's severity and indicators change over its life."""
