@@ -101,8 +101,17 @@ class Timeline:
         ]
 
 
+@dataclass(frozen=True)
+class Finding:
+    diagnosis: Diagnosis
+    alarming: list[bool]  # by window: whether it keeps the recording from being cleared, and its channels are sound
+    inputs: Tensor  # of those windows
+
+
 @torch.inference_mode()
-def diagnose(network: Network, manifest: Manifest, recordings: Sequence[Recording]) -> list[Diagnosis]:
+def diagnose(network: Network, manifest: Manifest, recordings: Sequence[Recording]) -> list[Finding]:
+    if not recordings:
+        return []
     layout = manifest.layout
     windows = layout.windows(recordings)
     owners, inputs, problems = torch.from_numpy(windows.owners), network.prepare(windows), network.problems(windows)
@@ -145,7 +154,7 @@ def diagnose(network: Network, manifest: Manifest, recordings: Sequence[Recordin
     problems = problems * running[:, None]
     broken, described = (total(has_faulty_channel(problems).int()) > 0).tolist(), timeline.describe(windows, manifest)
     results = zip(recordings, *(each.tolist() for each in (*pooled.max(1), flagged, stopped, severities)), strict=True)
-    return [
+    diagnoses = [
         Diagnosis(
             recording=recording.name,
             label=manifest.classes[label],
@@ -159,4 +168,9 @@ def diagnose(network: Network, manifest: Manifest, recordings: Sequence[Recordin
             timeline=described[edges[n] : edges[n + 1]],
         )
         for n, (recording, confidence, label, is_flagged, is_stopped, severity) in enumerate(results)
+    ]
+    alarming = (weights > 0) & ~has_faulty_channel(problems) & (~cleared & ~stopped)[owners]
+    return [
+        Finding(diagnosis, alarming[first:last].tolist(), inputs[first:last][alarming[first:last]])
+        for diagnosis, (first, last) in zip(diagnoses, pairwise(edges), strict=True)
     ]

@@ -12,10 +12,12 @@ from faultferry.errors import ModelFileError
 from faultferry.files import write_atomically
 from faultferry.models.architectures import Shape
 from faultferry.models.diagnosis import diagnose
+from faultferry.models.fault_naming import learn_fault, name_fault
 from faultferry.models.file import ModelFile
 from faultferry.models.manifest import Manifest
 from faultferry.models.network import Network
 from faultferry.models.results import Diagnosis, Examination, Report
+from faultferry.models.site_faults import SiteFault
 from faultferry.recordings.recording import Recording, as_list
 
 
@@ -53,15 +55,27 @@ class Model:
         """The SHA-256 of its manifest and tensors, in hex."""
         return self.to_file().digest
 
-    def predict(self, recordings: Recording | Iterable[Recording]) -> list[Diagnosis]:
+    def predict(
+        self, recordings: Recording | Iterable[Recording], *, faults: Iterable[SiteFault] = ()
+    ) -> list[Diagnosis]:
         """Return a diagnosis for each recording, in order. None depends on recordings from other files.
 
+        One that is not cleared may get the name of one of `faults`. Those that do not suit the model are passed over.
         Raises `RecordingError` if a recording's channels, units, rate or length do not suit the model.
         """
-        recordings = as_list(recordings)
-        if not recordings:
-            return []
-        return diagnose(self.network, self.manifest, recordings)
+        network, manifest = self.network, self.manifest
+        suited = [fault for fault in faults if fault.suits(manifest)]
+        findings = diagnose(network, manifest, as_list(recordings))
+        return [name_fault(network, manifest, finding, suited) for finding in findings]
+
+    def learn_fault(self, name: str, recordings: Recording | Iterable[Recording]) -> SiteFault:
+        """Return a fault that the model has no class for, to give to `predict`. The model is not changed.
+
+        Raises `RecordingError` if `name` is a class, the method is not `guarded`, or half of the recordings are
+        cleared, stopped or broken.
+        """
+        findings = diagnose(self.network, self.manifest, as_list(recordings))
+        return learn_fault(self.network, self.manifest, name, findings)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write an unsigned safetensors file atomically. Raises `OSError` if it cannot be written."""

@@ -70,6 +70,9 @@ class Settings:
     margin_share: float = 0.4  # of the log distance of the nearest such fault
     line_margin: float = 0.35  # above a baseline's own lines
 
+    # Faults that a site has named
+    least_similarity: float = 0.7
+
     # The verdict
     required_share: float = 0.9  # the share of windows or labels that must agree, wherever one is checked
     negligible: float = 0.01

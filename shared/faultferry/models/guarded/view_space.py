@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import one_hot
 
+from faultferry.models.guarded.damping import undamped
 from faultferry.models.guarded.settings import SETTINGS
 from faultferry.models.guarded.views import VIEWS
 
@@ -81,6 +82,11 @@ class ViewSpace(nn.Module):
 
     def forward(self, inputs: Tensor) -> Tensor:
         return self.damp(self._scaled(inputs), self.nuisance)
+
+    def restored(self, points: Tensor) -> Tensor:
+        """The front end's output that gives these points."""
+        views = map(undamped, self.views(points), self.nuisance.split(self.widths))
+        return self.mean + torch.cat([view.unflatten(1, (self.channels, -1)) for view in views], 2) / self.scale
 
     def damp(self, points: Tensor, nuisance: Tensor) -> Tensor:
         pairs = zip(self.views(points), nuisance.split(self.widths), strict=True)
