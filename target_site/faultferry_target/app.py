@@ -22,7 +22,7 @@ FILE_ROUTES = {
     "/v1/assets/[^/]+/diagnose/binary": MAX_BINARY_BYTES,
     "/v1/models/import": MAX_MODEL_BYTES + 2**20,
 }
-MENU = {"fleet": "Fleet", "diagnose_form": "Diagnose", "sources": "Sources"}
+MENU = {"fleet": "Fleet", "alarms": "Alarms", "diagnose_form": "Diagnose", "sources": "Sources"}
 
 DIAGNOSE = "POST /v1/assets/*/diagnose(/samples|/binary)?"
 READ = [

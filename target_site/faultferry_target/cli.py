@@ -5,6 +5,7 @@ from faultferry.cli.server_commands import add_server_commands
 from faultferry.cli.site_commands import add_shared_commands
 from faultferry.service.target_client import TargetClient
 from faultferry_target.adaptation import commands as adaptation
+from faultferry_target.adaptation import commission_commands
 from faultferry_target.alarms import commands as alarms
 from faultferry_target.assets import commands as assets
 from faultferry_target.assets import model_commands
@@ -23,6 +24,7 @@ for feature in (
     sources,
     assets,
     fleet,
+    commission_commands,
     adaptation,
     model_commands,
     diagnoses,

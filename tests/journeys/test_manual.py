@@ -79,6 +79,8 @@ def test_the_tutorial_and_the_curl_journey_run_as_written(tmp_path):
         assert addresses.count("http://127.0.0.1:") == 2
         assert "is signed and published" in owner
         assert "Model 2 of pump7 is active" in operator
+        assert "pump7: unfamiliar state" in operator
+        assert "acknowledged by admin" in operator
         for printed in (local, operator):
             assert re.search(r"^today.csv +jam ", printed, re.M)
 

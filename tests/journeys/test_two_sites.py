@@ -87,6 +87,11 @@ def test_the_demo_shows_a_real_shift_on_data_that_it_calls_simulated(tmp_path):
     assert "SIMULATED" in output
     assert re.search(r"one file of [\d,]+ bytes", output)
     assert "Verdict" in output
+    days = re.findall(r"^  day +\d+ +severity [\d.]+ +(.*)", output, re.M)
+    assert days[:3] == ["healthy"] * 3
+    assert "Model 2 is active" in output
+    assert sum("ALARM raised" in day for day in days) == 1
+    assert days[-1].startswith("spall")
 
 
 @pytest.mark.usefixtures("pulled")

@@ -60,6 +60,20 @@ WHO_MAY = {
         GET    assets/{name}/diagnoses/{diagnosis_id} AOR
         GET    assets/{name}/models/{number}/weights AO
         GET    assets/{name}/models/{number}/onnx AO
+        POST   assets/{name}/commission AO
+        POST   assets/{name}/diagnoses/{diagnosis_id}/feedback AO
+        POST   assets/{name}/faults AO
+        GET    faults AOR
+        DELETE faults/{fault_id} AO
+        GET    alarms AOR
+        GET    alarms/{alarm_id} AOR
+        POST   alarms/{alarm_id}/acknowledge AO
+        POST   alarms/{alarm_id}/shelve AO
+        POST   alarms/{alarm_id}/unshelve AO
+        POST   alarms/{alarm_id}/clear AO
+        POST   alarms/{alarm_id}/feedback AO
+        GET    tags AOR
+        PATCH  tags/{name} AO
         GET    batches AOR
         POST   batches AO
         GET    batches/{batch_id} AOR

@@ -11,6 +11,7 @@ from typing import Annotated
 from pydantic import ValidationError
 from typer import Option
 
+from faultferry.cli.demo_alarm import watch_a_fault_grow
 from faultferry.cli.demo_fleet import add_simulated_fleet, reading_of
 from faultferry.cli.local_sites import LocalSite, local_site
 from faultferry.cli.story import DemoData, tell_story
@@ -62,6 +63,8 @@ def demo(
         operator = stack.enter_context(TargetClient.connect(_connection(target_site, folder / "target")))
         reason = override or ("a demo on one machine" if len(started) == 2 else None)
         name = tell_story(owner, operator, data, options, reason)
+        if not source:
+            watch_a_fault_grow(operator, name, OPERATORS, folder / "life", options.seed)
         if keep_running and not (source or target_site):
             add_simulated_fleet(operator, name, OPERATORS, folder / "fleet", options.seed)
         if keep_running and started:

@@ -10,6 +10,9 @@ from faultferry.models.inspection import ModelSummary
 from faultferry.models.manifest import Manifest
 from faultferry.models.results import Diagnosis, Report
 from faultferry.service import schemas, source_schemas, target_schemas
+from faultferry.service.alarm_schemas import Alarm
+
+_NOT_IN_DIAGNOSIS_ROWS = ("healthy", "recording_id", "created_at", "notes", "true_label", "indicators")
 
 
 @singledispatch
@@ -71,8 +74,17 @@ def _report(report: Report) -> str:
 
 @in_words.register
 def _asset(asset: target_schemas.Asset) -> str:
-    settings = asset.model_dump(include={"silent_hours", "replaced_at", "speed", "orders"})
+    settings = asset.model_dump(include={"silent_hours", "sensitivity", "replaced_at", "speed", "orders"})
     return _pairs(_asset_row(asset) | settings)
+
+
+@in_words.register
+def _alarm(alarm: Alarm) -> str:
+    events = (
+        f"{_text(each.created_at)}  {each.event} by {each.actor or 'the site'}. {each.comment}" for each in alarm.events
+    )
+    facts = _row(alarm) | {"evidence": " | ".join(alarm.evidence) or None, "diagnosis": alarm.diagnosis}
+    return "\n".join([_pairs(facts), "", *map(str.strip, events)])
 
 
 def _if_any(title: str, items: list[str]) -> list[str]:
@@ -87,6 +99,9 @@ def _row(result: BaseModel) -> dict[str, object]:
     match result:
         case target_schemas.Asset():
             row = _asset_row(result)
+        case Alarm():
+            row = {key: row[key] for key in ("id", "asset", "state", "since", "severity", "reason")}
+            row |= {"asset": f"{result.asset}: {result.title}", "severity": _severity(result.severity)}
         case target_schemas.Batch():
             row |= {"progress": f"{result.progress:.0%}", "failures": len(result.failures)}
             row["jobs"] = {state: count for state, count in result.jobs.items() if count}
@@ -96,8 +111,8 @@ def _row(result: BaseModel) -> dict[str, object]:
             row["severity"] = _severity(result.severity)
             row["evidence"] = result.evidence[0].description if result.evidence else None
             del row["unfamiliar"], row["stopped"]
-            row["problems"] = " ".join(result.problems) or None
-            row = {key: value for key, value in row.items() if key not in ("healthy", "recording_id", "created_at")}
+            row["problems"] = " ".join([*result.problems, *result.notes]) or None
+            row = {key: value for key, value in row.items() if key not in _NOT_IN_DIAGNOSIS_ROWS}
         case schemas.Job():
             row["progress"] = f"{result.progress:.0%}"
         case source_schemas.ModelVersion():
@@ -120,6 +135,7 @@ def _asset_row(asset: target_schemas.Asset) -> dict[str, object]:
         "latest": asset.latest and asset.latest.state,
         "severity": asset.latest and _severity(asset.latest.severity),
         "last_recorded": asset.last_recorded_at,
+        "alarms": asset.alarms,
         "marks": marks,
         "reason": asset.reason,
     }

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, model_validator
 
 from faultferry.options import Options
 from faultferry.recordings.times import Time
-from faultferry.service.schemas import FromRow, Name
+from faultferry.service.schemas import FromRow, Name, ReplyToFiles
 
 AlarmKind = Literal["fault", "channel", "silent"]
 AlarmState = Literal["raised", "acknowledged", "shelved", "cleared"]
@@ -94,9 +94,24 @@ class Feedback(Comment):
 class FeedbackResult(BaseModel):
     asset: str
     label: str | None = Field(description="The true class. Null if an unfamiliar state was confirmed.")
-    diagnoses: list[int] = Field(description="The ids of those that it was about.")
+    diagnoses: int = Field(description="How many it was about.")
     anchors: int = Field(description="How many of their recordings are now learned from.")
     job: str | None = Field(description="The id of the job that adapts the asset or its pool again.")
+
+
+class NamedFault(FromRow):
+    """A fault that was named at this site. Every asset with the same source model knows it."""
+
+    id: int
+    name: str
+    model: str
+    asset: str = Field(description="That it was learned on.")
+    recordings: int = Field(description="That it was learned from.")
+    created_at: datetime
+
+
+class FaultNaming(ReplyToFiles):
+    fault: NamedFault
 
 
 class TagSettings(Options):

@@ -15,7 +15,7 @@ from faultferry.recordings.options import ReadOptions
 from faultferry.service import schemas, target_schemas
 from faultferry.service.target_client import TargetClient
 from faultferry.service.target_schemas import Batch, BatchRequest, Failure, JobOptions
-from faultferry_target.assets.commands import only_model
+from faultferry_target.assets.commands import NewAssets, ensure_asset
 
 Pool = Annotated[bool, Option("--pool", help=BatchRequest.model_fields["pool"].description)]
 
@@ -45,29 +45,19 @@ def adapt_folder(
     site: TargetClient,
     reading: ReadOptions,
     options: JobOptions,
+    new: NewAssets,
     folder: Annotated[Path, Argument(help="With a subfolder for each asset, which has the subfolder's name.")],
-    model: Annotated[
-        str | None, Option(help="The pulled model for assets that are new. By default, the only one.")
-    ] = None,
-    source: Annotated[str | None, Option(help=target_schemas.NewAsset.model_fields["source"].description)] = None,
-    tag: Annotated[str | None, Option(help="Give every one of the assets this tag.")] = None,
     pool: Pool = False,
     wait: Wait = True,
 ) -> Batch:
     """Create the assets that are new, upload each one's recordings, and adapt them all. No folder name is a label."""
-    BatchRequest.parse(tag=tag, all=not tag, pool=pool, **dict(options))  # refuse before the uploads, not after
-    folders, known = subfolders(folder), {asset.name: asset for asset in site.assets()}
-    if any(each.name not in known for each in folders):
-        model = model or only_model(site)
-    tags, uploaded, failures = [tag] if tag else [], [], []
+    BatchRequest.parse(tag=new.tag, all=not new.tag, pool=pool, **dict(options))  # refuse before the uploads, not after
+    folders, uploaded, failures = subfolders(folder), [], []
     with progress_bar("Uploading") as progress:
         for done, each in enumerate(folders):
             try:
                 files = find_files(each)
-                if not (asset := known.get(each.name)):
-                    site.create_asset(each.name, str(model), source, tags=tags)
-                elif tag and tag not in asset.tags:
-                    site.change_asset(asset.name, tags=[*asset.tags, tag])
+                ensure_asset(site, each.name, new)
                 site.upload(
                     each.name, files, reading, stretch(progress, done / len(folders), (done + 1) / len(folders))
                 )
@@ -76,7 +66,7 @@ def adapt_folder(
                 failures.append(Failure(subject=each.name, error=str(error)))
     if not uploaded:
         raise RecordingError(f"No asset's recordings could be uploaded. The first failed so: {failures[0].error}")
-    chosen = {"tag": tag, "pool": True} if pool else {"assets": uploaded}
+    chosen = {"tag": new.tag, "pool": True} if pool else {"assets": uploaded}
     batch = site.adapt_many(BatchRequest.parse(**chosen, **dict(options)))
     if wait:
         batch = _followed(site, batch.id)

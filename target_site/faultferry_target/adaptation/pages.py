@@ -4,10 +4,12 @@ from fastapi import Response
 
 from faultferry.service.target_schemas import AdaptationRequest, BatchRequest
 from faultferry.site.console.pages import Pages
+from faultferry.site.console.uploads import upload_notice, uploaded_files
 from faultferry.site.console.visits import Visit
 from faultferry.site.http.dependencies import PathNumber
 from faultferry.site.http.downloads import FileDownload, saved_as
-from faultferry_target.adaptation import batches
+from faultferry.site.http.uploads import FilesForm
+from faultferry_target.adaptation import batches, commissioning
 from faultferry_target.adaptation.rules import start_adaptation
 from faultferry_target.assets import models
 from faultferry_target.fleet.rules import get_asset
@@ -31,6 +33,18 @@ def asset_models(visit: Visit, name: str) -> Response:
 def adapt(visit: Visit, name: str) -> Response:
     job = start_adaptation(visit.work, visit.body(AdaptationRequest, asset=name))
     return visit.go(visit.url("job", job_id=job.id))
+
+
+@pages.get("/assets/{name}/commission", "POST /v1/assets/{name}/commission", "GET /v1/assets/{name}")
+def commission_form(visit: Visit, name: str) -> Response:
+    return visit.show("commission.html", asset=get_asset(visit.session, name))
+
+
+@pages.post("/assets/{name}/commission")
+def commission(visit: Visit, name: str) -> Response:
+    with uploaded_files(visit, FilesForm) as form:
+        started = commissioning.commission(visit.work, name, form)
+    return visit.go(visit.url("job", job_id=started.job.id), *upload_notice(started))
 
 
 @pages.post(f"{MODEL}/activate")

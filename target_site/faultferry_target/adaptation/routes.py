@@ -1,10 +1,13 @@
 """The REST routes that adapt one asset, many or a pool."""
 
-from fastapi import APIRouter
+from typing import Annotated
+
+from fastapi import APIRouter, Form
 
 from faultferry.service import schemas, target_schemas
 from faultferry.site.http.dependencies import IdempotencyKey, PagingQuery, Transaction, Work
-from faultferry_target.adaptation import batches, rules
+from faultferry.site.http.uploads import FilesForm
+from faultferry_target.adaptation import batches, commissioning, rules
 from faultferry_target.assets import pools
 
 router = APIRouter(tags=["jobs"])
@@ -19,6 +22,15 @@ def start_adaptation(
     That becomes active if it is trusted, and would call no earlier fault or unfamiliar recording healthy.
     """
     return rules.start_adaptation(work, request, idempotency_key)
+
+
+@router.post("/assets/{name}/commission", status_code=202)
+def commission(work: Work, name: str, form: Annotated[FilesForm, Form()]) -> target_schemas.Commissioning:
+    """Stores the files as healthy, and queues a job that adapts the asset. Call it again for another speed or load.
+
+    The new model becomes active unless the baseline looks faulty, or it would call an earlier fault healthy.
+    """
+    return commissioning.commission(work, name, form)
 
 
 @router.post("/batches", status_code=202)

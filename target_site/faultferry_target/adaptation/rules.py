@@ -18,11 +18,18 @@ from faultferry.site.store.recordings import RecordingStore, load_recording
 from faultferry.site.store.site import Site
 from faultferry.site.store.tables import JobRow, RecordingRow
 from faultferry.site.store.unit_of_work import UnitOfWork
+from faultferry_target.adaptation.activation import Cause
 from faultferry_target.adaptation.batches import start_batch
 from faultferry_target.assets.periods import within
 from faultferry_target.assets.rules import find_asset
 from faultferry_target.sources.pulled import find_pulled
 from faultferry_target.tables import AssetModelRow, AssetRow, PoolModelRow, PulledRow
+
+
+class SupervisedRequest(target_schemas.AdaptationRequest):
+    """A job that follows from an operator's word on the machine's state, so that it need not wait to be trusted."""
+
+    cause: Cause
 
 
 class Inputs(NamedTuple):

@@ -16,7 +16,7 @@ from faultferry.service.target_schemas import JobOptions
 from faultferry.site.store.site import Site
 from faultferry.site.store.tables import RecordingRow
 from faultferry.site.store.unit_of_work import UnitOfWork
-from faultferry_target.adaptation.activation import Review
+from faultferry_target.adaptation.activation import Cause, Review
 from faultferry_target.adaptation.rules import start_of
 from faultferry_target.assets.loading import load_model
 from faultferry_target.assets.models import activate
@@ -51,9 +51,9 @@ def adapt_pulled(
     return model, [named[name] for name in model.report.to_label]
 
 
-def start_review(site: Site, asset: AssetRow, model: Model, request: JobOptions) -> Review:
+def start_review(site: Site, asset: AssetRow, model: Model, request: JobOptions, cause: Cause | None = None) -> Review:
     """Run once now, so that only what is diagnosed from now on is left to do under the write lock."""
-    review = Review(site, asset, model, start_of(asset, request))
+    review = Review(site, asset, model, start_of(asset, request), cause)
     with site.sessions() as session:
         review.objection(session)
     return review

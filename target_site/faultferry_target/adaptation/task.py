@@ -2,15 +2,16 @@
 
 from typing import Any
 
-from faultferry.progress import Progress
+from faultferry.progress import Progress, silent
 from faultferry.service.target_schemas import AdaptationRequest
 from faultferry.site.jobs.worker import Store
 from faultferry.site.store.database import check_not_deleted
 from faultferry.site.store.site import Site
 from faultferry.site.store.unit_of_work import UnitOfWork
+from faultferry_target.adaptation.activation import rests_on_baseline
 from faultferry_target.adaptation.batches import PoolRequest
 from faultferry_target.adaptation.pool_task import adapt_pool
-from faultferry_target.adaptation.rules import inputs_of
+from faultferry_target.adaptation.rules import SupervisedRequest, inputs_of
 from faultferry_target.adaptation.steps import (
     adapt_pulled,
     add_asset_model,
@@ -25,12 +26,19 @@ from faultferry_target.tables import AssetModelRow
 def adapt_asset(site: Site, body: dict[str, Any], progress: Progress) -> Store:
     if "tag" in body:
         return adapt_pool(site, PoolRequest.model_validate(body), progress)
-    request = AdaptationRequest.model_validate(body)
+    cause = body.get("cause")
+    request = (SupervisedRequest if cause else AdaptationRequest).model_validate(body)
     with site.sessions() as session:
         asset, pulled, rows, recordings, source = inputs_of(site, session, request)
     named = name_uniquely(asset, rows, recordings)
     model, to_label = adapt_pulled(site, pulled, recordings, named, request, progress, source)
-    review = start_review(site, asset, model, request)
+    anchors = [recording for recording in recordings if recording.label]
+    if cause and not (model.report and model.report.trusted) and 0 < len(anchors) < len(recordings):
+        # The unlabelled recordings could not be named with confidence, and the operator's word needs no guess.
+        plain, _ = adapt_pulled(site, pulled, anchors, named, request, silent, source)
+        if rests_on_baseline(plain):
+            model, to_label = plain, []
+    review = start_review(site, asset, model, request, cause)
 
     def store(work: UnitOfWork) -> int:
         session = work.session

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
+from pydantic import Field
 from typer import Argument, Option
 
 from faultferry.cli.arguments import (
@@ -15,12 +16,19 @@ from faultferry.cli.arguments import (
 )
 from faultferry.cli.output import progress_bar
 from faultferry.errors import OptionError, SiteError
+from faultferry.options import Options
 from faultferry.recordings.options import ReadOptions, RotationOptions
 from faultferry.service import schemas, target_schemas
 from faultferry.service.alarm_schemas import SENSITIVITY
 from faultferry.service.target_client import TargetClient
 
 OfSource = Annotated[bool, Option("--of-source", help="The recordings that upload-source stored.")]
+
+
+class NewAssets(Options):
+    model: schemas.Name | None = Field(None, description="The pulled model for a new asset. By default, the only one.")
+    source: schemas.Name | None = Field(None, description=target_schemas.NewAsset.model_fields["source"].description)
+    tag: schemas.Name | None = Field(None, description="Give each asset this tag.")
 
 
 def create_asset(
@@ -119,6 +127,19 @@ def remove_recording(
 ) -> schemas.StoredRecording:
     """Delete one of an asset's recordings."""
     return site.remove_recording(asset, recording_id, of_source=of_source)
+
+
+def ensure_asset(site: TargetClient, name: str, new: NewAssets) -> None:
+    """Create it if it is new, and give it the tag."""
+    try:
+        tags = site.asset(name).tags
+    except SiteError as error:
+        if error.status != 404:
+            raise
+        site.create_asset(name, new.model or only_model(site), new.source, tags=[new.tag] if new.tag else [])
+    else:
+        if new.tag and new.tag not in tags:
+            site.change_asset(name, tags=[*tags, new.tag])
 
 
 def only_model(site: TargetClient) -> str:

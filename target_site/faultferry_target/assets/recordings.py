@@ -31,15 +31,25 @@ def latest_manifest(session: Session, asset: AssetRow) -> Manifest:
 
 
 def upload_recordings(work: UnitOfWork, name: str, files: Incoming) -> schemas.Upload:
-    store = RecordingStore(work.site, work.session, asset := find_asset(work.session, name))
-    uploaded = files.read(asset.speed)
-    _checked_against_model(work.session, asset, with_usual(uploaded, asset.speed, asset.orders, files.notes))
-    assign_recording_times(uploaded, files.notes)
-    upload = store.add(uploaded, files.notes)
+    asset = find_asset(work.session, name)
+    return store_uploaded(work, asset, read_for_asset(work.session, asset, files), files)
+
+
+def read_for_asset(session: Session, asset: AssetRow, files: Incoming) -> list[Recording]:
+    """Checked against its model, and dated."""
+    recordings = files.read(asset.speed)
+    _checked_against_model(session, asset, with_usual(recordings, asset.speed, asset.orders, files.notes))
+    assign_recording_times(recordings, files.notes)
+    return recordings
+
+
+def store_uploaded(work: UnitOfWork, asset: AssetRow, recordings: list[Recording], files: Incoming) -> schemas.Upload:
+    store = RecordingStore(work.site, work.session, asset)
+    upload = store.add(recordings, files.notes)
     store.remember_rotation(files.rotation)
     if upload.added:
         note_arrival(work.session, asset.id)
-    work.audit("uploaded", f"asset {name}", f"{len(uploaded)} recordings")
+    work.audit("uploaded", f"asset {asset.name}", f"{len(recordings)} recordings")
     return upload
 
 

@@ -15,6 +15,7 @@ from faultferry_target.fleet.rules import get_asset, page_of, statuses
 from faultferry_target.tables import PulledRow, SourceRow, TagRow
 
 Flag = Literal["attention", "silent", "behind"]
+CLEARABLE = ("replaced_at", "sensitivity", "speed", "orders")
 
 pages = Pages()
 
@@ -44,7 +45,7 @@ def create_asset(visit: Visit) -> Response:
     source, _, model = str(visit.form.get("model", "")).partition("/")
     new = visit.body(NewAsset, source=source, model=model, tags=_tags(visit))
     rules.create_asset(visit.work, new)
-    return visit.go(visit.url("recordings", name=new.name), f"Added {new.name}. Now give it recordings to adapt on.")
+    return visit.go(visit.url("commission_form", name=new.name), f"Added {new.name}.")
 
 
 @pages.get("/assets/{name}/settings", "GET /v1/assets/{name}", "PATCH /v1/assets/{name}")
@@ -54,12 +55,15 @@ def settings(visit: Visit, name: str) -> Response:
 
 @pages.post("/assets/{name}/settings", "PATCH /v1/assets/{name}")
 def change_asset(visit: Visit, name: str) -> Response:
-    clearable = {field: str(visit.form.get(field, "")).strip() or None for field in ("replaced_at", "speed", "orders")}
+    clearable = {field: str(visit.form.get(field, "")).strip() or None for field in CLEARABLE}
     changes = visit.body(AssetChanges, tags=_tags(visit), **clearable)
     if changes.bearing and changes.orders == rules.find_asset(visit.session, name).orders:
         # The form came filled with these, and they would win over the bearing that was typed.
         changes = changes.model_copy(update={"orders": changes.orders | bearing_orders(changes.bearing)})
+    replaced_at = get_asset(visit.session, name).replaced_at
     rules.change_asset(visit.work, name, changes)
+    if changes.replaced_at not in (None, replaced_at):
+        return visit.go(visit.url("commission_form", name=name), "Saved. Now give the new part a baseline.")
     return visit.go(visit.url("settings", name=name), "Saved.")
 
 

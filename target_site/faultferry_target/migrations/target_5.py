@@ -1,9 +1,9 @@
-"""Alarms, sensitivities and feedback. An asset that needed attention gets the alarm that now says so."""
+"""Alarms, sensitivities, feedback and named faults. An asset that needed attention gets an alarm."""
 
 import sqlalchemy as sa
 from alembic import op
 
-from faultferry.site.store.migrations.columns import create_table, owned_by, required, unique
+from faultferry.site.store.migrations.columns import create_table, owned_by, reference, required, unique
 
 revision = "target_5"
 down_revision = "target_4"
@@ -71,6 +71,12 @@ def upgrade() -> None:
     op.create_index("ix_alarm_events_alarm_id", "alarm_events", ["alarm_id"])
     create_table(
         "tag_settings", required("tag", sa.String), sa.Column("sensitivity", sa.String), unique("tag_settings", "tag")
+    )
+    create_table(
+        "site_faults",
+        reference("site_faults", "source_id", "sources"),
+        *(required(name, sa.String) for name in ("model", "name", "asset", "signature")),
+        *(required(name, sa.Integer) for name in ("asset_id", "recordings")),
     )
     for statement in (COUNT_SILENCE_FROM_NOW, RAISE_ALARMS, FIRST_EVENTS):
         op.execute(statement)

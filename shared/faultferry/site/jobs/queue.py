@@ -31,7 +31,11 @@ Keyed = TypeVar("Keyed")  # a table with the columns idempotency_key and request
 
 
 def submit(
-    work: UnitOfWork, subject: str, request: BaseModel, idempotency_key: str | None, check: Callable[[], object]
+    work: UnitOfWork,
+    subject: str,
+    request: BaseModel,
+    idempotency_key: str | None = None,
+    check: Callable[[], object] = lambda: None,
 ) -> schemas.Job:
     """Queue a job, unless `check` raises."""
     if not find_repeated(work.session, JobRow, request, idempotency_key):
