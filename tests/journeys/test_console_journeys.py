@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -181,6 +182,8 @@ def the_operator_pulls(page, target, name, invitation):
     page.get_by_label("Tags").fill(name)
     press(page, "Add asset")
     arrive(page, name)
+    look(page, "operator-commission")
+    follow(page, "Recordings")
     look(page, "operator-recordings-empty")
 
 
@@ -270,6 +273,50 @@ def the_owner_revokes(page, source, name):
         look(page, f"owner-{title}")
     press(page, "Sign out")
     arrive(page, "Sign in")
+
+
+def test_from_a_new_asset_to_an_alarm_and_its_answer(page, target, asset, field, later, tmp_path):
+    simulator.save([each for each in field if each.label == "healthy"], tmp_path)
+    target.client.change_asset(asset, tags=[asset])
+    sign_in(page, target)
+    page.goto(f"{target.url}/console/assets/{asset}")
+    follow(page, "Commission it with healthy recordings")
+    drop(page, tmp_path / "healthy")
+    page.get_by_label("Rate").fill("500")
+    press(page, "Commission")
+    arrive(page, f"Model 2 of {asset}")
+    for recording in [each for each in later if each.label == "jam"][:2]:
+        target.client.diagnose_recording(asset, recording)
+
+    follow(page, asset)
+    follow(page, "See 1 open alarm")
+    look(page, "operator-alarms")
+    follow(page, f"{asset}: unfamiliar state")
+    page.get_by_text("Shelve it for a time").click()
+    page.get_by_label("Why it can wait").fill(MARKUP)
+    press(page, "Shelve")
+    expect(page.get_by_role("group", name="History")).to_contain_text(MARKUP)
+    look(page, "operator-alarm")
+    press(page, "Send feedback")
+    expect(error_beside(page, "truth")).to_contain_text("Choose")
+    page.get_by_label("What did you find?").select_option("Wrong: it was jam")
+    press(page, "Send feedback")
+    arrive(page, f"Model 3 of {asset}")
+
+    follow(page, "Alarms")
+    follow(page, "Sensitivity")
+    page.get_by_label(f"Sensitivity of {asset}").select_option("High")
+    press(page, f"Save {asset}")
+    expect(page.get_by_role("status")).to_contain_text("Saved")
+    look(page, "operator-tags")
+    follow(page, "Alarms")
+    follow(page, "Named faults")
+    look(page, "operator-faults")
+    page.goto(f"{target.url}/console/assets/{asset}/settings")
+    page.get_by_label("Part replaced at").fill(datetime.now(UTC).isoformat())
+    press(page, "Save")
+    expect(page.get_by_role("status").first).to_contain_text("give the new part a baseline")
+    assert [each.label for each in target.client.alarms(asset=asset, state="cleared")] == ["jam"]
 
 
 def test_a_running_job_shows_its_progress_and_is_cancelled_by_keyboard(page, source, published):

@@ -3,6 +3,7 @@
 from fastapi import Response
 
 from faultferry.service.alarm_schemas import Feedback, FeedbackResult
+from faultferry.site.console.failures import FieldsError
 from faultferry.site.console.pages import Pages
 from faultferry.site.console.uploads import uploaded_files
 from faultferry.site.console.visits import Visit
@@ -50,6 +51,8 @@ def _feedback(visit: Visit) -> Feedback:
     choice, new_name = str(visit.form.get("truth", "")), str(visit.form.get("label", "")).strip()
     if new_name or choice == "new":
         return visit.body(Feedback, verdict="corrected", label=new_name, new_fault=True)
+    if not choice:
+        raise FieldsError({"truth": "Choose what you found."})
     verdict, _, label = choice.partition(":")
     return visit.body(Feedback, verdict=verdict, label=label or None)
 

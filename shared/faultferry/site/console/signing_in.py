@@ -24,7 +24,7 @@ pages = Pages()
 
 @open_to_all.get("/sign-in")
 def sign_in_form(request: Request, then: str = "") -> Response:
-    return render(request, "sign_in.html", then=then)
+    return render(request, "sign_in.html", then=then if OWN_PAGE.fullmatch(then) else "")
 
 
 @open_to_all.post("/sign-in", dependencies=[Depends(check_same_origin)])
