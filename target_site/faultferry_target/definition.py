@@ -14,5 +14,8 @@ SITE = SiteDefinition(
         "faultferry_target.alarms.timers:raise_for_silence",
         "faultferry_target.alarms.timers:end_shelving",
         "faultferry_target.trend.retention:thin_old_diagnoses",
+        "faultferry_target.messages.deliveries:forget_old_deliveries",
     ],
+    errands={"messages": "faultferry_target.messages.workflow:Courier"},
+    on_serving=["faultferry_target.messages.links:remember_public_url"],
 )

@@ -1,7 +1,7 @@
 """What a site tells the shared code about itself."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from importlib.resources import files
 from pathlib import Path
 
@@ -20,6 +20,9 @@ class SiteDefinition:
     task: str  # runs a job
     damaged_model_remedy: str
     chores: Sequence[str] = ()  # each takes a `Site`, and every worker calls it every few seconds
+    # By their queue's name. Each makes an async DBOS workflow from a `Site`, which workers run beside their jobs.
+    errands: Mapping[str, str] = field(default_factory=dict)
+    on_serving: Sequence[str] = ()  # each takes a `Site` and its public URL, before the first request
 
     @property
     def folder(self) -> Path:

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import warnings
 from contextvars import ContextVar
 from datetime import UTC, datetime
 
@@ -36,6 +37,11 @@ def log_as_json(level: str) -> None:
     logging.getLogger("dbos").propagate = False
     # Its notice of a retry has the whole error, which may quote a row or an address. The site logs its own.
     logging.getLogger("dbos").addFilter(lambda record: "automatically retried" not in record.getMessage())
+    # Even the warnings of these quote URLs, in which a webhook or a chat service has its secret.
+    for name in ("apprise", "urllib3"):
+        logging.getLogger(name).handlers = [logging.NullHandler()]
+        logging.getLogger(name).propagate = False
+    warnings.filterwarnings("ignore", module="urllib3")
 
 
 def with_fields(**fields: object) -> dict[str, object]:

@@ -68,13 +68,13 @@ def enqueue(work: UnitOfWork, jobs: Sequence[JobRow]) -> None:
     work.session.add_all(jobs)
     work.session.flush()
     for job in jobs:
-        enqueue_workflow(work.session, QUEUE, WORKFLOW, job.key)
+        _enqueue_workflow(work.session, EnqueueOptions(queue_name=QUEUE, workflow_name=WORKFLOW), job.key)
 
 
-def enqueue_workflow(session: Session, queue: str, workflow: str, key: str) -> None:
-    """It commits with the session's rows. `key` is both its id and its argument."""
-    options = EnqueueOptions(workflow_name=workflow, queue_name=queue, workflow_id=key, app_version=APPLICATION_VERSION)
-    _client(session.get_bind().engine).enqueue_in_transaction(session, options, key)
+def enqueue_errand(session: Session, name: str, key: str, *arguments: object, partition: str, place: int) -> None:
+    """One of `SiteDefinition.errands`. Those of a partition run one at a time, the lowest place first."""
+    options = EnqueueOptions(queue_name=name, workflow_name=name, queue_partition_key=partition, priority=place)
+    _enqueue_workflow(session, options, key, *arguments)
 
 
 def list_jobs(
@@ -109,6 +109,12 @@ def commit_cancellation(work: UnitOfWork, chosen: ColumnElement[bool]) -> None:
     work.session.commit()
     with ignoring_outage("Cancelled jobs stay in the queue until a worker passes over them"):
         _client(work.site.engine).cancel_workflows(waiting)
+
+
+def _enqueue_workflow(session: Session, options: EnqueueOptions, key: str, *arguments: object) -> None:
+    """It commits with the session's rows. `key` is both its id and its first argument."""
+    options = {**options, "workflow_id": key, "app_version": APPLICATION_VERSION}
+    _client(session.get_bind().engine).enqueue_in_transaction(session, options, key, *arguments)
 
 
 @cache

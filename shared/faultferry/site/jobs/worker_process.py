@@ -1,4 +1,4 @@
-"""A worker's process. It takes jobs from DBOS's queue, and takes over those of workers that have died."""
+"""A worker's process. It takes jobs and errands from DBOS's queues, and takes over those of workers that have died."""
 
 import gc
 import json
@@ -9,7 +9,7 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
@@ -31,6 +31,8 @@ NICENESS = 5  # so that diagnoses come first
 POLL_SECONDS = 0.05
 WATCH_SECONDS = 0.25
 CHORE_SECONDS = 3
+FORGET_SECONDS, FORGET_AT_ONCE = 60, 200
+DBOS_THREADS = 3  # one runs the job. More would only wait for each other's locks, each with a connection.
 
 log = logging.getLogger("faultferry.site.jobs.worker")
 
@@ -84,6 +86,8 @@ def main() -> None:
     is_ready.set()
     for chore in definition.chores:
         _repeat_in_thread(partial(pkgutil.resolve_name(chore), site), CHORE_SECONDS)
+    for errand in definition.errands:
+        _repeat_in_thread(partial(_forget_finished, errand), FORGET_SECONDS)
     _repeat(heartbeat.take_over, 1)
 
 
@@ -107,6 +111,7 @@ def _launch(site: Site, worker: Worker, key: str) -> None:
             serializer=DBOSPortableJSONSerializer(),
             application_version=APPLICATION_VERSION,
             executor_id=key,
+            max_executor_threads=DBOS_THREADS,
             log_level="WARNING",
         )
     )
@@ -117,8 +122,29 @@ def _launch(site: Site, worker: Worker, key: str) -> None:
         with _fatal_on_failure():
             DBOS.run_step(through_outages, worker.run_job, job)
 
+    for name, make in site.definition.errands.items():
+        _register_errand(name, pkgutil.resolve_name(make)(site))
     DBOS.launch()
     DBOS.register_queue(QUEUE, worker_concurrency=1, polling_interval_sec=POLL_SECONDS)
+    for name in site.definition.errands:
+        DBOS.register_queue(name, partition_concurrency=1, polling_interval_sec=POLL_SECONDS)
+
+
+def _register_errand(name: str, errand: Callable[..., Awaitable[None]]) -> None:
+    """It is async, so that the thousands that may wait for their next try need no thread."""
+
+    @DBOS.workflow(name=name, max_recovery_attempts=None)
+    async def workflow(*arguments: object) -> None:
+        with _fatal_on_failure():
+            await errand(*arguments)
+
+
+def _forget_finished(errand: str) -> None:
+    """Its outcome is in the site's own tables."""
+    while finished := DBOS.list_workflows(
+        name=errand, status="SUCCESS", limit=FORGET_AT_ONCE, load_input=False, load_output=False
+    ):
+        DBOS.delete_workflows([workflow.workflow_id for workflow in finished])
 
 
 def _is_outage(error: BaseException) -> bool:

@@ -43,6 +43,8 @@ def run_site(definition: SiteDefinition, settings: Settings) -> None:
         app: FastAPI = pkgutil.resolve_name(definition.app)(site)
     address = _own_address(settings, listener.getsockname()[1])
     app.state.public_url = settings.public_url or address
+    for hook in definition.on_serving:
+        pkgutil.resolve_name(hook)(site, str(app.state.public_url))
     # The user's own certificate is left to its authority, so that it can be renewed.
     app.state.pinned_certificate = None if settings.tls_certificate else certificate
     _write_if_changed(site.home / ADDRESS_FILE, address.encode())
