@@ -14,11 +14,13 @@ from faultferry_target.messages import wording  # noqa: F401  # registers the wo
 def add_notifier(
     site: TargetClient,
     name: str,
-    url: Annotated[str, Argument(help=f"{URL} Give - for standard input, to keep it out of the shell's history.")],
+    address: Annotated[  # since `url` is the option for the site's own
+        str, Argument(metavar="URL", help=f"{URL} Give - for standard input, to keep it out of the shell's history.")
+    ],
     tag: Annotated[list[str] | None, Option(help=f"{TAGS} May be repeated.")] = None,
 ) -> AddedNotifier:
     """Send alarms to a webhook, or by e-mail, Teams, Slack or another of Apprise's services."""
-    return site.add_notifier(name, sys.stdin.read() if url == "-" else url, tag or [])
+    return site.add_notifier(name, sys.stdin.read() if address == "-" else address, tag or [])
 
 
 def notifiers(site: TargetClient) -> list[Notifier]:

@@ -42,7 +42,9 @@ def queue_messages(session: Session, alarm: Alarm, event: EventKind, tags: Seque
 def add_notifier(work: UnitOfWork, new: NewNotifier) -> AddedNotifier:
     url = new.url.strip()
     if not (url.isprintable() and re.match(r"[A-Za-z0-9]+://", url)):
-        raise OptionError("Give one `url` that starts with its scheme, such as https:// or mailtos://.")
+        raise OptionError("Give one URL that starts with its scheme, such as https:// or mailtos://.")
+    if _scheme(url) in services.LOCAL_SCHEMES:
+        raise OptionError("That URL would act on the site's own machine. Give a service on the network.")
     is_webhook = _scheme(url) in webhooks.SCHEMES
     (webhooks if is_webhook else services).check_url(url)
     secret = webhooks.new_secret() if is_webhook else None

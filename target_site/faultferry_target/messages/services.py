@@ -10,10 +10,13 @@ if TYPE_CHECKING:
     from apprise import NotifyBase
 
 SECONDS = 20
-# Apprise's names for what acts on the site's own machine: its desktop, system log, printers and USB lights.
-LOCAL = {"Blink1", "CUPS", "DBus", "GLib", "Gnome", "MacOSX", "SwiftDialog", "Syslog", "Windows"}
+# These act on the site's own machine: its desktop, system log, printers and USB lights.
+LOCAL_SCHEMES = {
+    *("dbus", "gio", "glib", "gnome", "kde", "macosx", "qt", "swiftdialog", "windows"),
+    *("syslog", "cups", "cupss", "blink1"),
+}
 UNUSABLE = (
-    "Apprise cannot use this `url`: it is incomplete, names a file on the site's machine, or is for a service that "
+    "Apprise cannot use that URL: it is incomplete, names a file on the site's machine, or is for a service that "
     "is unknown or needs another package. Compare it with its service's page in Apprise's manual."
 )
 
@@ -21,11 +24,8 @@ _loading = threading.Lock()  # Apprise imports each service at its first use
 
 
 def check_url(url: str) -> None:
-    service = _service(url)
-    if service is None:
+    if _service(url) is None:
         raise OptionError(UNUSABLE)
-    if type(service).__name__.removeprefix("Notify") in LOCAL:
-        raise OptionError("This `url` would act on the site's own machine. Give a service on the network.")
 
 
 def send(url: str, message: Message) -> str | None:

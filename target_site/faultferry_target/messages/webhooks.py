@@ -39,7 +39,7 @@ def check_url(url: str) -> None:
     except (httpx.InvalidURL, ValueError):
         is_sound = False
     if not is_sound:
-        raise OptionError("`url` is not a web address. Give https://HOST[:PORT]/PATH, with no spaces.")
+        raise OptionError("That URL is not a web address. Give https://HOST[:PORT]/PATH, with no spaces.")
 
 
 def new_secret() -> str:

@@ -5,10 +5,10 @@ import logging
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import NamedTuple
 
 from dbos import DBOS, StepOptions
-from sqlalchemy import Row, bindparam, select, update
+from sqlalchemy import bindparam, select, update
 
 from faultferry.service.message_schemas import DeliveryState
 from faultferry.site.logs import with_fields
@@ -24,7 +24,7 @@ AT_ONCE = 6  # to one notifier from one worker, as browsers have it
 
 _WAITING = (
     select(
-        *(DeliveryRow.key, DeliveryRow.message, DeliveryRow.attempts, DeliveryRow.created_at),
+        *(DeliveryRow.message, DeliveryRow.attempts, DeliveryRow.created_at),
         *(NotifierRow.name, NotifierRow.url, NotifierRow.secret),
         links.PUBLIC_URL.scalar_subquery().label("public_url"),
     )
@@ -36,13 +36,20 @@ _RECORD = update(DeliveryRow).where(DeliveryRow.key == bindparam("delivery"), De
 log = logging.getLogger("faultferry.site.messages")
 
 
-class _NotYet(Exception):
-    pass
+class NotYet(Exception):
+    """The message must be tried again."""
+
+
+class _Attempt(NamedTuple):
+    state: DeliveryState
+    attempts: int
+    attempted_at: datetime
+    error: str | None
 
 
 def _should_retry(error: BaseException) -> bool:
     error.__traceback__ = None  # DBOS keeps every attempt's error, and a day's tracebacks add up
-    return isinstance(error, _NotYet)
+    return isinstance(error, NotYet)
 
 
 # The row decides when to give up, since DBOS counts again in each new worker.
@@ -64,47 +71,47 @@ class Courier:
         self._site = site
         self._lines: dict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(AT_ONCE))
         self._threads = ThreadPoolExecutor(10_000)  # made as they are needed, so the lines are the limit
-        self._unrecorded: set[str] = set()  # sent, so an outage of the database must not send them again
+        self._unrecorded: dict[str, _Attempt] = {}  # kept through an outage of the database, so as not to send again
 
     async def __call__(self, key: str, line: str) -> None:
-        await DBOS.run_step_async(RETRIES, self._step, key, line)
+        await DBOS.run_step_async(RETRIES, self.attempt, key, line)
 
-    def attempt(self, key: str) -> bool:
-        """True once there is no more to do."""
+    async def attempt(self, key: str, line: str) -> None:
+        """Raises NotYet, unless there is no more to do."""
         with ignoring_outage("A message waits for the database"):
-            with self._site.engine.connect() as connection:
-                row = connection.execute(_WAITING, {"delivery": key}).first()
-            state = row and self._record(row, None if key in self._unrecorded else self._send(row))
-            self._unrecorded.discard(key)
-            return state != "waiting"
-        return False
+            if key not in self._unrecorded:
+                async with self._lines[line]:
+                    made = await asyncio.get_running_loop().run_in_executor(self._threads, self._send, key)
+                if made is None:
+                    return
+                self._unrecorded[key] = made
+            # Outside the line, so that the next message does not wait for the database's lock.
+            await asyncio.to_thread(self._record, key, self._unrecorded[key])
+            if self._unrecorded.pop(key).state != "waiting":
+                return
+        raise NotYet
 
-    async def _step(self, key: str, line: str) -> None:
-        async with self._lines[line]:
-            if not await asyncio.get_running_loop().run_in_executor(self._threads, self.attempt, key):
-                raise _NotYet
-
-    def _send(self, row: Row[Any]) -> str | None:
+    def _send(self, key: str) -> _Attempt | None:
+        """None if it is gone, or a worker that was then killed has finished it."""
+        with self._site.engine.connect() as connection:
+            row = connection.execute(_WAITING, {"delivery": key}).first()
+        if row is None:
+            return None
         message = Message(**row.message | {"link": links.link_to(row.public_url, row.message["alarm"])})
         try:
             if row.secret:
-                error = webhooks.send(row.url, row.secret, row.key, row.created_at, message)
+                error = webhooks.send(row.url, row.secret, key, row.created_at, message)
             else:
                 error = services.send(row.url, message)
         except Exception as unexpected:  # whose text may quote the URL
             error = f"It could not be sent ({type(unexpected).__name__}). Check the notifier's URL."
-        if not error:
-            self._unrecorded.add(row.key)
-        return error
-
-    def _record(self, row: Row[Any], error: str | None) -> DeliveryState:
         now, attempts = datetime.now(UTC), row.attempts + 1
-        is_last = not row.message["alarm"] or (now - row.created_at > PATIENCE and attempts >= FEWEST_ATTEMPTS)
-        state: DeliveryState = "delivered" if not error else "failed" if is_last else "waiting"
-        outcome = {"state": state, "attempts": attempts, "attempted_at": now, "error": error}
-        with self._site.engine.begin() as connection:
-            connection.execute(_RECORD, {"delivery": row.key, **outcome})
+        is_last = not message.alarm or (now - row.created_at > PATIENCE and attempts >= FEWEST_ATTEMPTS)
         if error and (is_last or attempts == 1):
-            fields = with_fields(delivery=row.key, notifier=row.name)
+            fields = with_fields(delivery=key, notifier=row.name)
             log.warning("A message %s: %s", "failed" if is_last else "will be tried again", error, extra=fields)
-        return state
+        return _Attempt("delivered" if not error else "failed" if is_last else "waiting", attempts, now, error)
+
+    def _record(self, key: str, attempt: _Attempt) -> None:
+        with self._site.engine.begin() as connection:
+            connection.execute(_RECORD, {"delivery": key, **attempt._asdict()})

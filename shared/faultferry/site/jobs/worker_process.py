@@ -29,6 +29,7 @@ from faultferry.site.store.site import Site
 
 NICENESS = 5  # so that diagnoses come first
 POLL_SECONDS = 0.05
+ERRAND_POLL_SECONDS = 0.1
 WATCH_SECONDS = 0.25
 CHORE_SECONDS = 3
 FORGET_SECONDS, FORGET_AT_ONCE = 60, 200
@@ -127,7 +128,7 @@ def _launch(site: Site, worker: Worker, key: str) -> None:
     DBOS.launch()
     DBOS.register_queue(QUEUE, worker_concurrency=1, polling_interval_sec=POLL_SECONDS)
     for name in site.definition.errands:
-        DBOS.register_queue(name, partition_concurrency=1, polling_interval_sec=POLL_SECONDS)
+        DBOS.register_queue(name, partition_concurrency=1, polling_interval_sec=ERRAND_POLL_SECONDS)
 
 
 def _register_errand(name: str, errand: Callable[..., Awaitable[None]]) -> None:
