@@ -9,9 +9,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import standardwebhooks
 from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import AuthResult
-from standardwebhooks import Webhook
 
 from support.servers import free_ports
 
@@ -32,10 +32,10 @@ class Received:
         return json.loads(self.body)["data"]
 
     def verified(self, secret):
-        return Webhook(secret).verify(self.body, self.headers)
+        return standardwebhooks.Webhook(secret).verify(self.body, self.headers)
 
 
-class WebhookReceiver:
+class Webhook:
     """Keeps every request in `received`, and answers with `status`, `headers` and `body` while `answering` is set.
 
     Until it is up, its port refuses connections.

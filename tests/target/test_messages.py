@@ -38,7 +38,7 @@ from faultferry_target.messages.tables import DeliveryRow, NotifierRow
 from faultferry_target.tables import AssetRow, SourceRow, TagRow
 from support import READING, run, wait_for
 from support.browser import Browser, errors_in
-from support.receivers import MailServer, WebhookReceiver
+from support.receivers import MailServer, Webhook
 
 HIDDEN = "kept-out-of-sight"
 
@@ -120,7 +120,7 @@ def plant(migrated):
 
 @pytest.fixture
 def receiver():
-    with WebhookReceiver() as receiver:
+    with Webhook() as receiver:
         yield receiver
 
 
@@ -225,7 +225,7 @@ def test_a_url_cannot_have_apprise_read_a_file(receiver, tmp_path):
 
 @pytest.mark.parametrize("url", ["http://127.0.0.1:{}", "json://127.0.0.1:{}?redirect=yes"])
 def test_no_redirect_is_followed(plant, receiver, url):
-    with WebhookReceiver() as elsewhere:
+    with Webhook() as elsewhere:
         receiver.status, receiver.headers = 307, {"Location": elsewhere.url}
         plant.add("moved", url.format(receiver.port))
         plant.alarm("pump")
@@ -251,7 +251,7 @@ def test_an_answer_that_never_ends_is_cut_off(monkeypatch):
 
 @pytest.mark.parametrize("is_loopback", [False, True])
 def test_a_webhook_goes_by_the_proxy_unless_it_is_on_loopback(receiver, monkeypatch, is_loopback):
-    with WebhookReceiver() as proxy:
+    with Webhook() as proxy:
         monkeypatch.setattr("faultferry.service.proxies.getproxies", lambda: {"http": proxy.url})
         monkeypatch.setattr("faultferry.service.proxies.proxy_bypass", lambda _: False)
         monkeypatch.setattr("faultferry.service.proxies.is_loopback", lambda _: is_loopback)
@@ -328,9 +328,9 @@ def test_messages_arrive_in_order_through_a_long_job_outages_and_a_kill(
     plant.do(queue.enqueue, [JobRow(subject="toy", request={"gate": str(tmp_path / "never")})])
     others = psutil.Process().children()
     with (
-        WebhookReceiver() as hanging,
-        WebhookReceiver(up=False) as down,
-        WebhookReceiver() as chat,
+        Webhook() as hanging,
+        Webhook(up=False) as down,
+        Webhook() as chat,
         Supervisor(plant.site, plant.settings),
     ):
         hanging.answering.clear()
@@ -418,5 +418,10 @@ def test_the_console_shows_the_secret_once_and_why_a_test_failed(target, name, r
         assert f"{name}, other" in page
         assert secret not in page
         assert HIDDEN not in refused.text + added.text + page
+        receiver.status = 200
+        browser.submit(f"/notifiers/{name}/test")
+        assert "Delivered" in browser.text_of("/notifiers")
+        failures = browser.text_of("/notifiers?failures=true")
+        assert ("401 Unauthorized" in failures, "Delivered" in failures) == (True, False)
         browser.submit(f"/notifiers/{name}/remove")
     assert name not in [each.name for each in target.client.notifiers()]

@@ -14,7 +14,7 @@ from faultferry_target.messages.tables import DeliveryRow
 
 KEPT = timedelta(days=30)
 OF_ALARMS = DeliveryRow.asset_id.is_not(None)  # the rest are tests
-IN_TROUBLE = OF_ALARMS & DeliveryRow.error.is_not(None)
+IN_TROUBLE = DeliveryRow.error.is_not(None)
 
 _NEWEST_FIRST = select(DeliveryRow).options(joinedload(DeliveryRow.notifier)).order_by(DeliveryRow.id.desc())
 

@@ -99,8 +99,8 @@ def _queue(session: Session, notifier_id: int, asset_id: int | None, message: co
 
 
 def _describe(session: Session, row: NotifierRow) -> Notifier:
-    counts = (func.count().filter(DeliveryRow.state == state) for state in ("waiting", "failed"))
-    waiting, failed = session.execute(select(*counts).where(deliveries.OF_ALARMS, DeliveryRow.notifier == row)).one()
+    own = select(func.count()).where(deliveries.OF_ALARMS, DeliveryRow.notifier == row)
+    waiting, failed = (session.scalars(own.where(DeliveryRow.state == state)).one() for state in ("waiting", "failed"))
     return Notifier(
         name=row.name, scheme=_scheme(row.url), tags=row.tags, waiting=waiting, failed=failed, created_at=row.created_at
     )
