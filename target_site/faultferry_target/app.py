@@ -13,6 +13,7 @@ from faultferry.site.http.app import create_app
 from faultferry.site.store.site import Site
 from faultferry_target.adaptation import report_pages
 from faultferry_target.alarms.metrics import open_alarms
+from faultferry_target.messages.metrics import undelivered_messages
 
 FEATURES = ("sources", "fleet", "assets", "diagnoses", "trend", "adaptation", "alarms", "feedback", "messages")
 ROUTERS = [import_module(f"faultferry_target.{feature}.routes").router for feature in (*FEATURES, "ingest")]
@@ -22,7 +23,13 @@ FILE_ROUTES = {
     "/v1/assets/[^/]+/diagnose/binary": MAX_BINARY_BYTES,
     "/v1/models/import": MAX_MODEL_BYTES + 2**20,
 }
-MENU = {"fleet": "Fleet", "alarms": "Alarms", "diagnose_form": "Diagnose", "sources": "Sources"}
+MENU = {
+    "fleet": "Fleet",
+    "alarms": "Alarms",
+    "diagnose_form": "Diagnose",
+    "sources": "Sources",
+    "notifiers": "Notifiers",
+}
 
 DIAGNOSE = "POST /v1/assets/*/diagnose(/samples|/binary)?"
 READ = [
@@ -49,6 +56,6 @@ PERMISSIONS: Permissions = {
 
 def build_app(site: Site) -> FastAPI:
     app = create_app(site, ROUTERS, PERMISSIONS, FILE_ROUTES)
-    app.state.collectors = [open_alarms]
+    app.state.collectors = [open_alarms, undelivered_messages]
     app.state.slow_imports = ["faultferry.models.model", "polars"]  # what the first diagnosis would wait for
     return mount_console(app, "Operator", MENU, PAGES, {"withdrawn": WITHDRAWN, "faulty_baseline": FAULTY_BASELINE})

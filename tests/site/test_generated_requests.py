@@ -4,6 +4,7 @@ from hypothesis import HealthCheck, Phase, given, settings
 from schemathesis import GenerationMode
 
 # A generated invitation never decodes, so no source is added and the target calls none but the tests' own.
+# No notifier is added, since its host would be made up.
 
 
 @pytest.mark.parametrize("kind", ["source", "target"])
@@ -12,7 +13,7 @@ def test_no_generated_request_fails_a_site(request, kind, source, asset, name):
     source.client.create_dataset(name)  # the asset has this name too, so that routes get past their 404
     schema = schemathesis.openapi.from_dict(site.http.get("/openapi.json").json())
     operations = sorted((each.ok() for each in schema.get_all_operations()), key=lambda each: each.method == "delete")
-    for operation in operations:
+    for operation in (each for each in operations if (each.method, each.path) != ("post", "/v1/notifiers")):
 
         @settings(max_examples=6, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
         @given(case=operation.as_strategy() | operation.as_strategy(GenerationMode.NEGATIVE))

@@ -74,6 +74,11 @@ WHO_MAY = {
         POST   alarms/{alarm_id}/feedback AO
         GET    tags AOR
         PATCH  tags/{name} AO
+        GET    notifiers A
+        POST   notifiers A
+        DELETE notifiers/{name} A
+        POST   notifiers/{name}/test A
+        GET    deliveries A
         GET    batches AOR
         POST   batches AO
         GET    batches/{batch_id} AOR

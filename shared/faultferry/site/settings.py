@@ -51,7 +51,7 @@ class Settings(WorkerSettings):
     port: int | None = Field(
         None, ge=0, le=65535, description="By default, the site's usual one. 0 takes any free port."
     )
-    public_url: HttpUrl | None = Field(None, description="The address to put in invitations.")
+    public_url: HttpUrl | None = Field(None, description="The address to put in invitations, and in messages' links.")
     tls_certificate: Path | None = Field(None, description="A PEM file to serve. By default, the site makes its own.")
     tls_key: Path | None = Field(None, description="That certificate's key, if it is in another file.")
     behind_proxy: bool = Field(False, description="Serve plain HTTP to a proxy that serves `public_url` with TLS.")
