@@ -48,7 +48,7 @@ services:
       FAULTFERRY_HAND_OVER: /hand-over/target
       FAULTFERRY_HOST: 0.0.0.0
       FAULTFERRY_PORT: "8720"
-      FAULTFERRY_PUBLIC_URL: https://target:8720
+      FAULTFERRY_PUBLIC_URL: https://localhost:8720  # for the links in its messages
       no_proxy: source  # Docker passes on its host's proxy, which cannot reach the link
     networks: [target, link]
     ports: ["127.0.0.1:8720:8720"]

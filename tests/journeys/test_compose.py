@@ -85,8 +85,9 @@ def test_one_link_joins_the_sites_and_carries_tls(project):
     assert {service.get("network_mode") for service in services.values()} <= {None, "none"}
     for site in SITES:
         environment = services[site]["environment"]
-        assert environment["FAULTFERRY_PUBLIC_URL"] == f"https://{site}:{environment['FAULTFERRY_PORT']}"
-        assert environment["FAULTFERRY_PUBLIC_URL"] in services["demo"]["command"]
+        host = {"source": "source", "target": "localhost"}[site]  # as partners reach one, and browsers the other
+        assert environment["FAULTFERRY_PUBLIC_URL"] == f"https://{host}:{environment['FAULTFERRY_PORT']}"
+        assert f"https://{site}:{environment['FAULTFERRY_PORT']}" in services["demo"]["command"]
         assert "FAULTFERRY_BEHIND_PROXY" not in environment
 
 
