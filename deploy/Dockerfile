@@ -14,6 +14,7 @@ RUN pip install --constraint /src/constraints.txt '/src[cluster,export,instrumen
 # A new volume takes its owner and mode from the folder that it is mounted on.
 RUN useradd --create-home --uid 1000 faultferry \
     && install --directory --owner faultferry --mode 700 /homes/source /homes/target /hand-over/source /hand-over/target \
+    && install --directory --owner faultferry --mode 700 /homes/ingest \
     && install --directory --owner faultferry --mode 755 /login
 USER faultferry
 CMD ["faultferry", "demo"]

@@ -1,7 +1,8 @@
-"""Real PostgreSQL and S3 servers on loopback, for the tests and the benchmarks."""
+"""Real PostgreSQL, S3 and MQTT servers on loopback, for the tests and the benchmarks."""
 
 import json
 import os
+import pwd
 import secrets
 import shutil
 import signal
@@ -17,7 +18,9 @@ import s3fs
 from support import wait_for
 
 TOOLS = Path(__file__).parents[2] / ".venv" / "tools" / "bin"  # where .ci/run installs them
-SEARCHED = os.pathsep.join(map(str, [os.environ["PATH"], TOOLS, *Path("/usr/lib/postgresql").glob("*/bin")]))
+SEARCHED = os.pathsep.join(
+    map(str, [os.environ["PATH"], TOOLS, "/usr/sbin", *Path("/usr/lib/postgresql").glob("*/bin")])
+)
 
 
 def program(name):
@@ -150,3 +153,31 @@ class S3(_Server):
 
     def new_prefix(self):
         return f"s3://{self.BUCKET}/{secrets.token_hex(4)}"
+
+
+class Mosquitto(_Server):
+    """With the compose overlay's own settings. `users` gives their passwords, and with none anyone may connect."""
+
+    PROGRAM, STOP = "mosquitto", signal.SIGTERM
+    SETTINGS = Path(__file__).parents[2] / "deploy" / "mosquitto.conf"
+    MOVED = ("listener", "allow_anonymous", "password_file", "acl_file", "persistence_location")
+
+    def __init__(self, *settings, users=None):
+        self._settings, self._users = settings, users
+
+    def set_up(self):
+        (self.port,) = free_ports(1)
+        lines = [line for line in self.SETTINGS.read_text().splitlines() if not line.startswith(self.MOVED)]
+        lines += [f"user {pwd.getpwuid(os.geteuid()).pw_name}", f"persistence_location {self.folder}/"]
+        lines += [f"listener {self.port} 127.0.0.1", f"allow_anonymous {str(not self._users).lower()}", *self._settings]
+        if self._users:
+            (passwords := self.folder / "passwords").write_text("".join(f"{u}:{p}\n" for u, p in self._users.items()))
+            subprocess.run([program("mosquitto_passwd"), "-U", passwords], check=True)
+            lines.append(f"password_file {passwords}")
+        (self.folder / "mosquitto.conf").write_text("\n".join([*lines, ""]))
+
+    def start(self):
+        self._launch([program(self.PROGRAM), "-c", "mosquitto.conf"])
+
+    def ask(self):
+        socket.create_connection(("127.0.0.1", self.port)).close()

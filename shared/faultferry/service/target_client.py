@@ -5,13 +5,23 @@ from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 
+from faultferry.errors import SiteError
 from faultferry.progress import Progress, silent
 from faultferry.recordings.options import ReadOptions
 from faultferry.recordings.reading import RecordingFile
 from faultferry.recordings.recording import Recording
-from faultferry.service import alarm_schemas, message_schemas, schemas, source_schemas, target_schemas, trend_schemas
+from faultferry.service import (
+    alarm_schemas,
+    message_schemas,
+    samples,
+    schemas,
+    source_schemas,
+    target_schemas,
+    trend_schemas,
+)
 from faultferry.service.alarm_schemas import Alarm, FeedbackResult
 from faultferry.service.client import Client
+from faultferry.service.transport import key_header
 
 
 class TargetClient(Client):
@@ -156,17 +166,38 @@ class TargetClient(Client):
         progress: Progress = silent,
         *,
         model: int | None = None,
+        idempotency_key: str | None = None,
     ) -> target_schemas.Diagnoses:
         """Use the asset's active model, or the one with the number `model`."""
+        path = ("assets", asset, "diagnose")
         return self._send_files(
-            target_schemas.Diagnoses, ("assets", asset, "diagnose"), files, options, progress, model=model
+            target_schemas.Diagnoses, path, files, options, progress, idempotency_key=idempotency_key, model=model
         )
 
     def diagnose_recording(self, asset: str, recording: Recording) -> target_schemas.Diagnoses:
-        """Send the samples as numbers, which is quicker than a file. A request may hold 1 MiB."""
-        facts = {field: getattr(recording, field) for field in target_schemas.Samples.model_fields.keys() - {"bearing"}}
-        body = target_schemas.Samples.parse(**facts | {"samples": recording.samples.tolist()})
-        return self._post(target_schemas.Diagnoses, "assets", asset, "diagnose", "samples", body=body)
+        """Send the samples in the binary form, which is quicker than a file. A request may hold 64 MiB."""
+        return self.diagnose_message(asset, samples.to_binary(recording))
+
+    def diagnose_message(
+        self, asset: str, content: bytes, *, received_at: datetime | None = None, idempotency_key: str | None = None
+    ) -> target_schemas.Diagnoses:
+        """Pass on a device's JSON or binary recording as it is. `received_at` dates one that states no time."""
+        form, media_type, most = (
+            ("binary", "application/octet-stream", schemas.MAX_BINARY_BYTES)
+            if samples.is_binary(content)
+            else ("samples", "application/json", samples.MAX_JSON_BYTES)
+        )
+        if len(content) > most:  # the site would close the connection, which can look like an outage
+            limits = f"{samples.MAX_JSON_BYTES >> 20} MiB as JSON, or {schemas.MAX_BINARY_BYTES >> 20} MiB as binary"
+            raise SiteError(413, f"The recording has {len(content):,} bytes. Send at most {limits}.")
+        return self._call(
+            target_schemas.Diagnoses,
+            "POST",
+            ("assets", asset, "diagnose", form),
+            content=content,
+            params=received_at and {"received_at": received_at.isoformat()},
+            headers={"Content-Type": media_type} | key_header(idempotency_key),
+        )
 
     def diagnoses(
         self, asset: str, since: datetime | str | None = None, until: datetime | str | None = None

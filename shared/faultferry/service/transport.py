@@ -48,6 +48,10 @@ class _FileInTransit:
                 yield chunk
 
 
+def key_header(idempotency_key: str | None) -> dict[str, str]:
+    return {"Idempotency-Key": idempotency_key} if idempotency_key else {}
+
+
 def _facts_of(file: RecordingFile) -> schemas.FileFacts:
     modified_at = datetime.fromtimestamp(max(file.path.stat().st_mtime, 0), UTC)
     return schemas.FileFacts.parse(**dict(file.excerpt), modified_at=modified_at)
@@ -133,6 +137,9 @@ class Transport:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self._http.close()
 
     def _fetch(self, method: str, path: Sequence[str | int], most_bytes: int, **request: Any) -> bytes:
@@ -151,6 +158,8 @@ class Transport:
                 )
             raise SiteError(503, message) from error
         self._check_deadline()  # an answer of unstated length looks whole when it is cut off
+        if response.status_code == 413 and "json" not in response.headers.get("Content-Type", ""):
+            raise SiteError(413, f"The request is too large for {self.url} or its proxy. Send less at a time.")
         if not response.is_success:
             raise SiteError(response.status_code, self._parse(schemas.Problem, body).detail)
         return body
@@ -206,6 +215,7 @@ class Transport:
         files: Sequence[RecordingFile],
         options: ReadOptions,
         progress: Progress,
+        idempotency_key: str | None = None,
         **fields: object,
     ) -> ReplyToFiles:
         parts = [
@@ -219,7 +229,7 @@ class Transport:
         fields["excerpt"] = [_facts_of(file).model_dump_json(exclude_defaults=True) for file in files]
         fields["orders"] = orders_as_text(options.orders) or None
         form = {key: value for key, value in (options.model_dump(mode="json") | fields).items() if value is not None}
-        result = self._call(reply, "POST", path, files=parts, data=form)
+        result = self._call(reply, "POST", path, files=parts, data=form, headers=key_header(idempotency_key))
         for note in result.notes:
             tell(note)
         return result
