@@ -13,9 +13,9 @@ import numpy as np
 import pytest
 import soundfile
 import trustme
-from conftest import missing
 
 import faultferry as ff
+from conftest import missing
 from faultferry.errors import RecordingError, SiteError
 from faultferry.recordings.options import ReadOptions
 from faultferry.service import samples as forms
