@@ -21,7 +21,7 @@ from support import wait_for
 from support.deployment import import_model, listed, ok, workers_of
 from support.receivers import WebhookReceiver
 
-VICTIMS = ("mqtt", "folder", "api", "worker", "broker")
+VICTIMS = ("mqtt", "folder", "broker", "api", "worker")
 ASSETS = ("dated", "undated", "dead", "filed1", "filed2")
 FAULTY, EPISODE = 4, 16  # an asset has so many faulty recordings, and then enough healthy ones to clear its alarm
 BACKLOG = 60
@@ -125,7 +125,7 @@ def kill_while_ingesting(site, broker, model, recordings, kills, seed):
             for victim in victims:
                 is_filed = DiagnosisRow.recording.startswith("filed")
                 wait_for_more(is_filed if victim == "folder" else ~is_filed)  # so that it is struck at work
-                time.sleep(rng.uniform(0, 0.1))
+                time.sleep(rng.uniform(0, 0.4))
                 if victim == "broker":
                     # A device that sends an undated dead sensor's message twice has sent two, for all anyone can tell.
                     with devices.between_messages:

@@ -1,6 +1,7 @@
 """Diagnosing the files that appear in FOLDER/<asset>/. They are only ever read."""
 
 import hashlib
+import math
 import os
 import shutil
 import time
@@ -8,6 +9,7 @@ from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
 from threading import Event
+from typing import NamedTuple
 
 from faultferry.errors import RecordingError
 from faultferry.recordings.finding import EXTENSIONS, RecordingFile
@@ -22,6 +24,17 @@ from faultferry_target.ingest.watching import Watcher
 
 HEADER_BYTES = 4096  # which a logger may write again as the file grows, as for WAV and TDMS
 SHORTEST_POLL, LONGEST_POLL = 0.1, 1.0
+COPY_AGAIN_SECONDS = 60
+
+
+class _CannotCopy(RecordingError):
+    """This may pass by itself, as when a logger has locked the file or a share has faltered."""
+
+
+class _Refusal(NamedTuple):
+    version: Version
+    reason: Path
+    until: float
 
 
 def ingest_folder(
@@ -44,15 +57,15 @@ class Files:
     def __init__(self, root: Path, reading: ReadOptions, sender: Sender, state: State) -> None:
         self._root, self._reading, self._sender, self._state = root, reading, sender, state
         self._set_aside, self._copy = SetAside(state.folder), state.folder / "sending"
-        self._refused: dict[Path, tuple[Version, Path]] = {}  # with the file that gives the reason
+        self._refused: dict[Path, _Refusal] = {}
         self._set_aside.retry_all()
 
     def take(self, file: Path, version: Version) -> None:
         """Diagnose it, or set it aside until it changes or its reason is deleted."""
         if earlier := self._refused.get(file):
-            if earlier[0] == version and earlier[1].exists():
+            if earlier.version == version and time.monotonic() < earlier.until and earlier.reason.exists():
                 return
-            self._refused.pop(file)[1].unlink(missing_ok=True)
+            self._refused.pop(file).reason.unlink(missing_ok=True)
         asset = file.parts[0] if len(file.parts) > 1 else ""
         try:
             if not asset:
@@ -63,7 +76,8 @@ class Files:
                 self._diagnose_copy(asset, file, version)
         except RecordingError as error:
             place = self._set_aside.place(asset, safe_name(Path(*file.parts[bool(asset) :]).as_posix()))
-            self._refused[file] = version, give_reason(place, str(self._root / file), str(error))
+            until = time.monotonic() + COPY_AGAIN_SECONDS if isinstance(error, _CannotCopy) else math.inf
+            self._refused[file] = _Refusal(version, give_reason(place, str(self._root / file), str(error)), until)
         finally:
             self._copy.unlink(missing_ok=True)
 
@@ -76,7 +90,7 @@ class Files:
         except OSError as error:
             if not os.path.exists(self._root / file):  # noqa: PTH110  # Path's raises if a share is down
                 return False
-            raise RecordingError(f"It cannot be copied: {error.strerror}. Check permissions and space.") from error
+            raise _CannotCopy(f"It cannot be copied: {error.strerror}. Check permissions and space.") from error
 
     def _diagnose_copy(self, asset: str, file: Path, version: Version) -> None:
         digests, name = _digests(self._copy, version.size), printable(file.as_posix())
