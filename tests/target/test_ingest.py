@@ -25,6 +25,7 @@ from faultferry_target.cli import app
 from faultferry_target.ingest import sending
 from faultferry_target.ingest.commands import run_ingest
 from faultferry_target.ingest.folder import Files
+from faultferry_target.ingest.messages import needs_a_key
 from faultferry_target.ingest.options import IngestOptions
 from faultferry_target.ingest.state import KEYS_KEPT, Diagnosed, Digests, State, Version
 from faultferry_target.ingest.watching import Watcher
@@ -251,6 +252,15 @@ def test_a_dead_sensors_message_counts_once_if_its_answer_is_lost(
         publish(topic, as_json(piece("jam", 1)))
         wait_for(lambda: "r1" in names_at(target, asset))
     assert names_at(target, asset) == ["r0", "r0", "r1"]
+
+
+@pytest.mark.parametrize("form", [as_json, forms.to_binary])
+@pytest.mark.parametrize("changes_at", [None, 1, 2999])
+@pytest.mark.parametrize("year", [None, 1980, 2026, 2150])
+def test_only_a_dead_sensor_with_no_believable_time_costs_a_key(form, changes_at, year):
+    values = np.stack([np.full(3000, 1.25), np.arange(3000) == changes_at], 1)
+    content = form(ff.Recording(values, 500, recorded_at=year and NOON.replace(year=year)))
+    assert needs_a_key(content) == (changes_at is None and year != 2026)
 
 
 def test_a_packet_id_that_comes_round_again_gets_a_new_key(state):

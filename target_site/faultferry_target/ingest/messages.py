@@ -3,12 +3,19 @@
 import hashlib
 import logging
 import os
+import re
+from codecs import BOM_UTF8
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+import pydantic_core
+
 from faultferry.errors import RecordingError
 from faultferry.files import write_atomically
+from faultferry.recordings.overloads import is_in_range
 from faultferry.recordings.signals import never_changes
 from faultferry.service import samples
 from faultferry.service.schemas import MAX_BINARY_BYTES
@@ -67,7 +74,7 @@ class Messages:
             path.unlink(missing_ok=True)
 
     def _send(self, asset: str, content: bytes, key: str | None, received_at: datetime | None = None) -> None:
-        if not samples.is_binary(content) and not content[:1000].lstrip().lstrip(b"\xef\xbb\xbf").startswith(b"{"):
+        if not samples.is_binary(content) and not content.removeprefix(BOM_UTF8).lstrip().startswith(b"{"):
             raise RecordingError("It is neither a JSON object nor a binary recording, which starts with FFR1.")
         answer = self._sender.send(
             asset, lambda site: site.diagnose_message(asset, content, received_at=received_at, idempotency_key=key)
@@ -97,12 +104,24 @@ def needs_a_key(content: bytes) -> bool:
     is_binary = samples.is_binary(content)
     if len(content) > (MAX_BINARY_BYTES if is_binary else samples.MAX_JSON_BYTES):
         return False
+    if not is_binary and _first_rows_vary(content):
+        return False
     try:
-        recording = samples.from_binary(content) if is_binary else samples.from_json(content)
+        recording = samples.from_binary(content) if is_binary else samples.from_json(content.removeprefix(BOM_UTF8))
     except RecordingError:
         return False
     is_dated = recording.recorded_at and is_believable(recording.recorded_at.timestamp())
     return not is_dated and all(map(never_changes, recording.samples.T))
+
+
+def _first_rows_vary(text: bytes) -> bool:
+    """To parse all of a second of vibration takes 10 ms, and its start nearly always shows that the sensor lives."""
+    if found := re.search(rb'"samples"\s*:\s*(?=\[)', text):
+        with suppress(ValueError, TypeError, OverflowError), np.errstate(over="ignore"):
+            rows = pydantic_core.from_json(text[found.end() : found.end() + 4096], allow_partial=True)
+            whole = np.array(rows[:-1], np.float32)
+            return is_in_range(whole) and bool((whole != whole[0]).any())
+    return False
 
 
 def _digest(message: Message) -> bytes:
