@@ -33,7 +33,7 @@ from faultferry.service.samples import FLOAT32, HEADER, MAGIC
 from faultferry_target.tables import AssetModelRow, AssetRow, DiagnosisRow
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from support.receivers import WebhookReceiver
+from support.receivers import Webhook
 
 from support import LAB, wait_for
 from support.deployment import Deployment, as_upload, import_model, job_when, ok, workers_of
@@ -171,7 +171,7 @@ def load(site, broker, options):
     titles = ["held, a second", "stored", "alarms", "to webhook, p95, s", *(f"{name}, CPU ms" for name in processes)]
     show_row(f"{options.assets} assets, {options.rate:g} a second", *titles)
     print("|---" * (len(titles) + 1) + "|")
-    with WebhookReceiver() as receiver, publishing(broker) as publish:
+    with Webhook() as receiver, publishing(broker) as publish:
         ok(admin.post("/v1/notifiers", json={"name": "crew", "url": receiver.url}))
         common, total = (fleet, receiver, processes, options.rate), round(options.rate * options.seconds)
         hold("REST, as each model is first loaded", lambda due: post_all(admin, due), *common, options.assets, None)

@@ -19,7 +19,7 @@ from faultferry.service.samples import to_binary
 from faultferry_target.tables import DiagnosisRow
 from support import wait_for
 from support.deployment import import_model, listed, ok, workers_of
-from support.receivers import WebhookReceiver
+from support.receivers import Webhook
 
 VICTIMS = ("mqtt", "folder", "broker", "api", "worker")
 ASSETS = ("dated", "undated", "dead", "filed1", "filed2")
@@ -118,7 +118,7 @@ def kill_while_ingesting(site, broker, model, recordings, kills, seed):
 
     victims = list(itertools.islice(itertools.cycle(VICTIMS), kills))
     rng.shuffle(victims)
-    with WebhookReceiver() as receiver, publishing(broker) as publish:
+    with Webhook() as receiver, publishing(broker) as publish:
         ok(http.post("/v1/notifiers", json={"name": "crew", "url": receiver.url}))
         (devices := Devices(publish, folder, recordings, count_stored)).start()
         try:
