@@ -193,6 +193,7 @@ def test_bad_messages_are_set_aside_and_can_be_tried_again(target, pulled, asset
         "header adds up": (f"{asset}/recordings", good[:-1]),
         "rate: Field required": (f"{asset}/recordings", b'{"samples": [1]}'),
         "at most 1 MiB as JSON": (f"{asset}/recordings", b"{" + b" " * 2**20),
+        "half of a surrogate pair": (f"{asset}/recordings", as_json(piece("jam"), speed="\ud800")),
         "shorter than a window": (f"{asset}/recordings", forms.to_binary(piece("jam", rows=9))),
         "topic is not faultferry/<asset>/recordings": (f"{asset}/recording", good),
         "cannot be the name": ("../recordings", good),

@@ -1,12 +1,13 @@
 """One recording as a device sends it: JSON, or the binary form that docs/ingestion.md lays out."""
 
+import json
 import struct
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import AllowInfNan, Field, ValidationError
+from pydantic import AllowInfNan, Field, ValidationError, model_validator
 
 from faultferry.errors import RecordingError, explain_invalid
 from faultferry.recordings.options import RotationOptions
@@ -34,6 +35,17 @@ class Facts(RotationOptions):
     channels: list[str] | None = Field(None, description="The columns' names. One channel needs none.")
     units: dict[str, str] = Field({}, description="By channel. By default, the model's.")
     name: str = Field("samples", max_length=200)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _is_unicode(cls, given: object) -> object:
+        """An error that quoted such text would itself fail, and a 500 tells a gateway to send it again for ever."""
+        texts = [item for item in given.items() if item[0] != "samples"] if isinstance(given, dict) else []
+        try:
+            json.dumps(texts, ensure_ascii=False, default=str).encode()
+        except UnicodeEncodeError:
+            raise ValueError("a name holds half of a surrogate pair, so send it as UTF-8") from None
+        return given
 
 
 class Samples(Facts):
