@@ -113,8 +113,8 @@ def kill_while_ingesting(site, broker, model, recordings, kills, seed):
             return session.scalar(select(func.count(DiagnosisRow.id)).where(*conditions))
 
     def wait_for_more(*conditions):
-        before = count_stored(*conditions)
-        wait_for(lambda: count_stored(*conditions) > before, 120)
+        goal = count_stored(*conditions) + rng.randint(5, 25)
+        wait_for(lambda: count_stored(*conditions) >= goal, 120)
 
     victims = list(itertools.islice(itertools.cycle(VICTIMS), kills))
     rng.shuffle(victims)
@@ -125,7 +125,7 @@ def kill_while_ingesting(site, broker, model, recordings, kills, seed):
             for victim in victims:
                 is_filed = DiagnosisRow.recording.startswith("filed")
                 wait_for_more(is_filed if victim == "folder" else ~is_filed)  # so that it is struck at work
-                time.sleep(rng.uniform(0, 0.4))
+                time.sleep(rng.uniform(0, 0.1))
                 if victim == "broker":
                     # A device that sends an undated dead sensor's message twice has sent two, for all anyone can tell.
                     with devices.between_messages:
