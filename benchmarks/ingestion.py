@@ -33,11 +33,10 @@ from faultferry.service.samples import FLOAT32, HEADER, MAGIC
 from faultferry_target.tables import AssetModelRow, AssetRow, DiagnosisRow
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from support.receivers import Webhook
-
 from support import LAB, wait_for
 from support.deployment import Deployment, as_upload, import_model, job_when, ok, workers_of
 from support.ingest_kills import kill_while_ingesting, publishing
+from support.receivers import Webhook
 from support.servers import Mosquitto
 
 MACHINES = Path(__file__).parents[2] / "shared" / "data" / "machines"

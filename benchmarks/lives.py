@@ -23,9 +23,8 @@ from faultferry.service.connection import Connection
 from faultferry.service.invitation import Invitation
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from support.receivers import Webhook
-
 from support import wait_for
+from support.receivers import Webhook
 
 NEW, SOUND, FAILING = 0, 1, 3
 CHANNELS = ("horizontal", "vertical")
