@@ -56,6 +56,7 @@ WHO_MAY = {
         POST   assets/{name}/models/{number}/activate AO
         POST   assets/{name}/diagnose AOD
         POST   assets/{name}/diagnose/samples AOD
+        POST   assets/{name}/diagnose/binary AOD
         GET    assets/{name}/diagnoses AOR
         GET    assets/{name}/diagnoses/{diagnosis_id} AOR
         GET    assets/{name}/models/{number}/weights AO

@@ -249,6 +249,19 @@ class TargetClient(Client):
         feedback = alarm_schemas.Feedback.parse(verdict=verdict, **more)
         return self._post(FeedbackResult, "assets", asset, "diagnoses", diagnosis_id, "feedback", body=feedback)
 
+    def name_fault(
+        self, asset: str, fault: str, files: Sequence[RecordingFile], options: ReadOptions, progress: Progress = silent
+    ) -> alarm_schemas.FaultNaming:
+        """Teach the site a fault that the model lacks, from a few of this asset's files."""
+        path = ("assets", asset, "faults")
+        return self._send_files(alarm_schemas.FaultNaming, path, files, options, progress, fault=fault)
+
+    def faults(self) -> list[alarm_schemas.NamedFault]:
+        return self._list(alarm_schemas.NamedFault, "faults")
+
+    def forget_fault(self, fault_id: int) -> alarm_schemas.NamedFault:
+        return self._delete(alarm_schemas.NamedFault, "faults", fault_id)
+
     def tags(self) -> list[alarm_schemas.Tag]:
         return self._list(alarm_schemas.Tag, "tags")
 

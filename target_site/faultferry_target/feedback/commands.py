@@ -1,13 +1,16 @@
 """The commands that tell the site what was true."""
 
+from pathlib import Path
 from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 from typer import Argument, Option
 
+from faultferry.cli.arguments import files_under
 from faultferry.cli.output import progress_bar
 from faultferry.cli.wording import in_words
-from faultferry.service.alarm_schemas import Comment, Feedback, FeedbackResult, Verdict
+from faultferry.recordings.options import ReadOptions
+from faultferry.service.alarm_schemas import Comment, Feedback, FeedbackResult, NamedFault, Verdict
 from faultferry.service.schemas import Name
 from faultferry.service.target_client import TargetClient
 from faultferry.service.target_schemas import AssetModel
@@ -50,6 +53,22 @@ def reject(site: TargetClient, subject: Subject) -> Outcome:
     return _judge(site, subject, "rejected")
 
 
+def name_fault(site: TargetClient, reading: ReadOptions, asset: str, name: str, paths: list[Path]) -> NamedFault:
+    """Name a fault that the model does not have, from a few recordings. Like assets then know it too."""
+    with progress_bar("Uploading") as progress:
+        return site.name_fault(asset, name, files_under(paths), reading, progress).fault
+
+
+def faults(site: TargetClient) -> list[NamedFault]:
+    """List the faults that were named at this site."""
+    return site.faults()
+
+
+def forget_fault(site: TargetClient, fault_id: int) -> NamedFault:
+    """Delete a named fault, as it was learned on one asset."""
+    return site.forget_fault(fault_id)
+
+
 def _judge(site: TargetClient, subject: Subject, verdict: Verdict, **more: object) -> Outcome:
     if subject.alarm is not None:
         result = site.alarm_feedback(subject.alarm, verdict, comment=subject.comment, **more)
@@ -68,4 +87,4 @@ def _outcome(outcome: Outcome) -> str:
     return "\n".join([feedback_in_words(outcome), *([in_words(outcome.model)] if outcome.model else [])])
 
 
-COMMANDS = [confirm, correct, reject]
+COMMANDS = [confirm, correct, reject, name_fault, faults, forget_fault]
