@@ -1,10 +1,9 @@
 """Figures of recordings and their diagnoses, as SVG text. `width` is in inches."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
 
 import numpy as np
-from matplotlib import dates, mlab
+from matplotlib import mlab
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
@@ -71,29 +70,6 @@ def signal_with_timeline(
     return figure
 
 
-@as_svg
-def diagnoses_over_time(found: Sequence[tuple[datetime, Diagnosis]], classes: Sequence[str], width: float) -> Figure:
-    """A lane for each class, and one for the unfamiliar. Above them the severity, where it is known."""
-    rated = sorted((time, each.severity) for time, each in found if each.severity)
-    heights = [*([1.4] if rated else []), 0.3 * (len(classes) + 1)]
-    figure = Figure((width, 0.8 + sum(heights)), layout="constrained")
-    *above, axes = figure.subplots(len(heights), sharex=True, squeeze=False, height_ratios=heights)[:, 0]
-    if rated:
-        _draw_severity(above[0], rated)
-    _draw_lanes(axes, classes)
-    running = [(time, each) for time, each in found if not each.stopped]
-    for lane, (label, (colour, shape)) in enumerate([*styles_of(classes).items(), (None, (ALARM, "X"))]):
-        times = [time for time, each in running if label == (None if each.unfamiliar else each.label)]
-        axes.plot(dates.date2num(times), [lane] * len(times), shape, color=colour, markersize=6, clip_on=False)
-    first, last = dates.date2num([min(time for time, _ in found), max(time for time, _ in found)])
-    margin = max(0.03 * (last - first), 1 / (24 * 60))
-    axes.set_xlim(first - margin, last + margin)
-    axes.xaxis.set_major_locator(ticks := dates.AutoDateLocator(UTC, minticks=2, maxticks=max(4, int(width))))
-    axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(ticks, UTC))
-    axes.set_xlabel("recorded, UTC")
-    return figure
-
-
 def _columns_shown(diagnosis: Diagnosis, classes: Sequence[str]) -> NDArray[np.bool_]:
     """A row for each class, and a last one for the unfamiliar."""
     shown, scale = np.zeros((len(classes) + 1, COLUMNS), bool), COLUMNS / diagnosis.timeline[-1].end
@@ -116,15 +92,6 @@ def _draw_channel(axes: Axes, recording: Recording, number: int) -> None:
     axes.set_title(_short(recording.title_of(recording.channels[number]), 40), loc="left", fontsize=9, pad=3)
     axes.spines[["top", "right"]].set_visible(False)
     axes.margins(x=0)
-
-
-def _draw_severity(axes: Axes, rated: Sequence[tuple[datetime, float]]) -> None:
-    times, severities = zip(*rated, strict=True)
-    axes.plot(dates.date2num(times), severities, ".-", color=TRACE, linewidth=0.8, clip_on=False)
-    axes.axhline(1, color=ALARM, linestyle="--", linewidth=0.8)
-    axes.set_title("severity", loc="left", fontsize=9, pad=3)
-    axes.set_ylim(bottom=0)
-    axes.spines[["top", "right"]].set_visible(False)
 
 
 def _draw_lanes(axes: Axes, classes: Sequence[str]) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 from faultferry import files
 from faultferry.models.results import Diagnosis
 from faultferry.service.target_schemas import StoredDiagnosis
+from faultferry.service.trend_schemas import INDICATORS, unit_of
 
 COLUMNS = ("recording", "label", "confidence", "unfamiliar", "state", "problems")
 STORED_COLUMNS = (*COLUMNS, "recorded_at", "model", "id")
@@ -17,9 +18,23 @@ def write_csv(path: Path, diagnoses: Iterable[Diagnosis]) -> None:
 
 
 def stored_rows(diagnoses: Iterable[StoredDiagnosis]) -> Iterator[tuple[object, ...]]:
-    yield STORED_COLUMNS + LAST_COLUMNS
-    for d in diagnoses:
-        yield (*_cells(d), d.recorded_at.isoformat(), d.model, d.id, *_last_cells(d))
+    """Each channel's indicators come last, in a column for each unit that they came in."""
+    rows = [
+        ((*_cells(d), d.recorded_at.isoformat(), d.model, d.id, *_last_cells(d)), _indicators(d)) for d in diagnoses
+    ]
+    titles = dict.fromkeys(title for _, indicators in rows for title in indicators)
+    yield (*STORED_COLUMNS, *LAST_COLUMNS, *titles)
+    for cells, indicators in rows:
+        yield (*cells, *map(indicators.get, titles))
+
+
+def _indicators(d: StoredDiagnosis) -> dict[str, float]:
+    return {
+        f"{each.channel} {name}" + (f" [{unit}]" if (unit := unit_of(name, each.unit)) else ""): value
+        for each in d.indicators
+        for name in INDICATORS
+        if (value := getattr(each, name)) is not None
+    }
 
 
 def _cells(d: Diagnosis) -> tuple[object, ...]:

@@ -231,7 +231,10 @@ class Anchor(Options):
 class Samples(RotationOptions):
     """One recording, as a device would send it. The speed and the orders are by default the asset's."""
 
-    samples: list[list[float]] | list[float] = Field(description="A row for each sample, a column for each channel.")
+    # Without these settings, one channel's numbers would each be refused as a row, which takes ten times as long.
+    samples: Annotated[list[list[float]], Field(fail_fast=True)] | Annotated[list[float], Field(fail_fast=True)] = (
+        Field(union_mode="left_to_right", description="A row for each sample, a column for each channel.")
+    )
     rate: float = Field(gt=0, description="Samples a second.")
     channels: list[str] | None = Field(None, description="The columns' names. One channel needs none.")
     units: dict[str, str] = Field({}, description="By channel. By default, the model's.")
@@ -246,6 +249,22 @@ class Diagnoses(ReplyToFiles):
     ids: list[int] = Field(description="Under which the diagnoses are stored, in order. A trial has none.")
 
 
+class ChannelIndicators(BaseModel):
+    """All but the mean are taken about the mean."""
+
+    channel: str
+    unit: str | None = Field(description="The recording's, or else the model's.")
+    rms: float
+    peak: float
+    crest_factor: float | None = Field(description="Peak over RMS. Null if the channel never changes.")
+    kurtosis: float | None = Field(description="3 for Gaussian noise. Null if the channel never changes.")
+    velocity_rms: float | None = Field(
+        description="In mm/s, from 10 to 1,000 Hz, or from 2 Hz at or under 600 rpm (ISO 20816). "
+        "Null unless the unit is an acceleration's and the recording covers that band."
+    )
+    mean: float
+
+
 class StoredDiagnosis(Diagnosis):
     id: int
     severity: StoredSeverity  # type: ignore[assignment]
@@ -255,4 +274,5 @@ class StoredDiagnosis(Diagnosis):
     recording_id: int | None = Field(description="Of its samples, where the site still keeps them.")
     feedback: Verdict | None = Field(description="What an operator said of it.")
     true_label: str | None = Field(description="By that feedback.")
+    indicators: list[ChannelIndicators] = Field([], description="Empty if an earlier release stored it.")
     created_at: datetime

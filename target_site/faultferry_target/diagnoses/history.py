@@ -17,6 +17,7 @@ from faultferry.site.store.site import Site
 from faultferry.site.store.tables import RecordingRow
 from faultferry_target.assets.periods import within
 from faultferry_target.assets.rules import find_asset
+from faultferry_target.diagnoses.measuring import describe_indicators
 from faultferry_target.tables import DiagnosisRow
 
 
@@ -59,7 +60,8 @@ def _chosen(session: Session, name: str, wanted: DiagnosesPage, *, timelines: bo
         RecordingRow.purpose != "source",
         RecordingRow.digest == DiagnosisRow.samples_hash,
     )
-    columns = (column for column in DiagnosisRow.__table__.columns if timelines or column.name != "timeline")
+    left_out = {"spectra"} if timelines else {"spectra", "timeline"}
+    columns = (column for column in DiagnosisRow.__table__.columns if column.name not in left_out)
     order = (DiagnosisRow.recorded_at, DiagnosisRow.id)
     return (
         select(*columns, kept.label("recording_id"))
@@ -69,4 +71,5 @@ def _chosen(session: Session, name: str, wanted: DiagnosesPage, *, timelines: bo
 
 
 def _describe(row: Row[*tuple[Any, ...]]) -> target_schemas.StoredDiagnosis:
-    return target_schemas.StoredDiagnosis.model_validate({"timeline": []} | row._asdict())
+    indicators = describe_indicators(row.channels, row.indicators)
+    return target_schemas.StoredDiagnosis.model_validate({"timeline": []} | row._asdict() | {"indicators": indicators})

@@ -1,9 +1,10 @@
 """Which diagnosed recordings a site keeps the samples of, for feedback and to check new models on."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping
 from threading import Lock
 
+from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session
 
 from faultferry.recordings.recording import Recording
@@ -34,13 +35,15 @@ class TokenBucket:
 
 # Writing samples costs as much as diagnosing them, so a busy site keeps only some of the healthy ones.
 _healthy_writes = TokenBucket(burst=100, per_second=2)
+_ASSET = select(AssetRow).filter_by(id=bindparam("asset"))
 
 
 def keep_samples(
-    site: Site, session: Session, asset_id: int, suspect: Sequence[Recording], healthy: Sequence[Recording]
+    site: Site, session: Session, asset_id: int, suspect: Mapping[str, Recording], healthy: Mapping[str, Recording]
 ) -> None:
+    """The recordings are by their digests."""
     keeps_healthy = healthy and _healthy_writes.take()
-    if not (suspect or keeps_healthy) or not (asset := session.get(AssetRow, asset_id)):
+    if not (suspect or keeps_healthy) or not (asset := session.scalar(_ASSET, {"asset": asset_id})):
         return
     if suspect:
         RecordingStore(site, session, asset, "diagnosed").add_latest(suspect, SUSPECT_KEPT, KEPT_OF_EACH_FAULT)

@@ -4,10 +4,7 @@ from collections import Counter
 
 from fastapi import Response
 
-from faultferry.errors import SiteError
 from faultferry.evaluation.stretches import stretches_of
-from faultferry.service.schemas import Page
-from faultferry.service.target_schemas import StoredDiagnosis
 from faultferry.site.console.failures import FieldsError
 from faultferry.site.console.pages import Pages
 from faultferry.site.console.pictures import Width, picture
@@ -20,11 +17,11 @@ from faultferry_target.diagnoses import history
 from faultferry_target.diagnoses.forms import DiagnosisId, FilesToDiagnose
 from faultferry_target.diagnoses.rules import diagnose_files
 from faultferry_target.fleet.rules import get_asset
+from faultferry_target.trend.pages import QuickPeriod, spectrum_card, trend_card
 
 DIAGNOSE = "POST /v1/assets/{name}/diagnose"
 LIST = "GET /v1/assets/{name}/diagnoses"
 ONE = "/assets/{name}/diagnoses/{diagnosis_id}"
-CHARTED = 500
 
 pages = Pages()
 
@@ -49,35 +46,29 @@ def diagnose(visit: Visit) -> Response:
     return visit.go(visit.url("asset", name=name), said, *found.notes)
 
 
-@pages.get("/assets/{name}", "GET /v1/assets/{name}", LIST)
-def asset(visit: Visit, name: str) -> Response:
-    found = _newest(visit, name, visit.paging.limit)
-    return visit.show("asset.html", asset=get_asset(visit.session, name), diagnoses=found, charted=CHARTED)
+@pages.get("/assets/{name}", "GET /v1/assets/{name}", "GET /v1/assets/{name}/trend", LIST)
+def asset(
+    visit: Visit, name: str, period: QuickPeriod = "year", since: str = "", until: str = "", channel: str | None = None
+) -> Response:
+    given = {"since": since.strip() or None, "until": until.strip() or None}
+    wanted = history.DiagnosesPage.parse(**given, order="newest", **dict(visit.paging))
+    found = history.diagnoses_of(visit.session, name, wanted, timelines=False)
+    card = trend_card(visit, name, wanted, period, channel)
+    return visit.show("asset.html", asset=get_asset(visit.session, name), diagnoses=found, given=given, **card)
 
 
 @pages.get("/assets/{name}/diagnoses.csv", LIST)
-def diagnoses_csv(visit: Visit, name: str) -> Response:
-    content = history.as_csv(visit.session, name, history.DiagnosesPage())
+def diagnoses_csv(visit: Visit, name: str, since: str | None = None, until: str | None = None) -> Response:
+    content = history.as_csv(visit.session, name, history.DiagnosesPage.parse(since=since, until=until))
     return Response(content, media_type="text/csv", headers=saved_as(f"{name}-diagnoses.csv"))
 
 
-@pages.get("/assets/{name}/diagnoses.svg", LIST)
-def history_picture(visit: Visit, name: str, width: Width) -> Response:
-    from faultferry.evaluation.signal_figures import diagnoses_over_time
-
-    if not (found := _newest(visit, name, CHARTED).items):
-        raise SiteError(404, f'The asset "{name}" has no diagnoses to draw. Diagnose some recordings first.')
-    classes = dict.fromkeys(
-        [*find_asset_model(visit.session, name, None).manifest.classes, *(each.label for each in found)]
-    )
-    return picture(diagnoses_over_time([(each.recorded_at, each) for each in found], list(classes), width))
-
-
-@pages.get(ONE)
-def diagnosis(visit: Visit, name: str, diagnosis_id: DiagnosisId) -> Response:
+@pages.get(ONE, f"GET /v1{ONE}", f"GET /v1{ONE}/spectrum")
+def diagnosis(visit: Visit, name: str, diagnosis_id: DiagnosisId, channel: str | None = None) -> Response:
     found = history.get_diagnosis(visit.session, name, diagnosis_id)
     classes = find_asset_model(visit.session, name, None).manifest.classes
-    return visit.show("diagnosis.html", name=name, diagnosis=found, stretches=stretches_of(found), classes=classes)
+    shown = {"stretches": stretches_of(found), "classes": classes} | spectrum_card(visit, name, found, channel)
+    return visit.show("diagnosis.html", name=name, diagnosis=found, **shown)
 
 
 @pages.get(f"{ONE}/timeline.svg", f"GET /v1{ONE}")
@@ -88,8 +79,3 @@ def diagnosis_picture(visit: Visit, name: str, diagnosis_id: DiagnosisId, width:
     manifest = find_asset_model(visit.session, name, found.model).manifest
     signal = history.samples_of(visit.site, visit.session, found) if visit.may("recording_picture") else None
     return picture(signal_with_timeline(signal, found, manifest.classes, manifest.healthy, width))
-
-
-def _newest(visit: Visit, name: str, most: int) -> Page[StoredDiagnosis]:
-    paging = history.DiagnosesPage(order="newest", offset=visit.offset, limit=most)
-    return history.diagnoses_of(visit.session, name, paging, timelines=False)

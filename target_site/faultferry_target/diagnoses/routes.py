@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Query, Response
+from fastapi.concurrency import run_in_threadpool
 
 from faultferry.service import schemas, target_schemas
 from faultferry.site.http.dependencies import (
@@ -18,9 +19,8 @@ router = APIRouter(prefix="/assets/{name}", tags=["assets"])
 
 
 @router.post("/diagnose")
-def diagnose(
+async def diagnose(
     site: ThisSite,
-    session: Transaction,
     name: str,
     form: Annotated[FilesToDiagnose, Form()],
     idempotency_key: IdempotencyKey = None,
@@ -29,7 +29,12 @@ def diagnose(
 
     The same samples with the same time, or with none, are the same diagnosis, and keep their id.
     """
-    return rules.diagnose_files(site, session, name, form, form.model, idempotency_key)
+
+    def in_one_thread() -> target_schemas.Diagnoses:  # a plain route with a `Transaction` would change four times
+        with site.sessions() as session:
+            return rules.diagnose_files(site, session, name, form, form.model, idempotency_key)
+
+    return await run_in_threadpool(in_one_thread)
 
 
 @router.get(

@@ -16,6 +16,7 @@ from faultferry_target.assets.loading import is_plainly_healthy, load_model
 from faultferry_target.assets.models import no_such_model
 from faultferry_target.assets.periods import assign_recording_times
 from faultferry_target.assets.rules import find_asset
+from faultferry_target.diagnoses.measuring import measure_recording
 from faultferry_target.diagnoses.storing import Finding, store_diagnoses
 from faultferry_target.tables import AssetModelRow, AssetRow, DiagnosisRow, PulledRow
 
@@ -72,13 +73,15 @@ def _diagnose(
     model, number = load_model(site, chosen.digest), chosen.number
     recordings = model.manifest.layout.without_scraps(recordings)
     used = with_usual(recordings, chosen.speed, chosen.orders, notes)
+    is_stored, ids = chosen.number == chosen.active_model, list[int]()
     with _ONE_AT_A_TIME if sum(recording.samples.size for recording in recordings) <= SHORT else nullcontext():
-        diagnoses, ids = model.predict(used), list[int]()
-    if diagnoses and chosen.number == chosen.active_model:
+        diagnoses = model.predict(used)
+        measured = [measure_recording(each, model.manifest).as_columns() for each in used if is_stored]
+    if diagnoses and is_stored:
         findings = [
-            Finding(recording, recording.digest, time, diagnosis, is_plainly_healthy(diagnosis, model))
-            for recording, time, diagnosis in zip(
-                recordings, assign_recording_times(recordings, notes), diagnoses, strict=True
+            Finding(recording, recording.digest, time, diagnosis, is_plainly_healthy(diagnosis, model), columns)
+            for recording, time, diagnosis, columns in zip(
+                recordings, assign_recording_times(recordings, notes), diagnoses, measured, strict=True
             )
         ]
         ids, is_retry = store_diagnoses(site, session, chosen.asset_id, number, findings, idempotency_key)

@@ -33,6 +33,10 @@ _SAME_SAMPLES = (
 _SAME_SAMPLES_AND_TIME = _SAME_SAMPLES.where(DiagnosisRow.recorded_at == bindparam("time"))
 _NO_LONGER_COUNTS = update(DiagnosisRow).where(DiagnosisRow.id == bindparam("number")).values(suspect=None)
 _INSERT = insert(DiagnosisRow).returning(DiagnosisRow.id, sort_by_parameter_order=True)
+_SAME_KEY = select(DiagnosisRequestRow.request_hash, DiagnosisRequestRow.diagnoses).filter_by(
+    asset_id=bindparam("asset_id"), idempotency_key=bindparam("idempotency_key")
+)
+_INSERT_REQUEST = insert(DiagnosisRequestRow)
 
 
 class Finding(NamedTuple):
@@ -41,6 +45,7 @@ class Finding(NamedTuple):
     stated_time: datetime | None
     diagnosis: Diagnosis
     healthy: bool
+    measured: dict[str, Any]  # the columns of its indicators and spectra
 
     @property
     def is_suspect(self) -> bool:
@@ -55,14 +60,14 @@ def store_diagnoses(
     site: Site, session: Session, asset_id: int, model: int, findings: Sequence[Finding], idempotency_key: str | None
 ) -> tuple[list[int], bool]:
     """The ids of the findings, and whether they are those of an earlier request with this key."""
-    suspect = [each.recording.with_label(each.name) for each in findings if each.is_suspect]
-    keep_samples(site, session, asset_id, suspect, [each.recording for each in findings if each.healthy])
+    suspect = {each.digest: each.recording.with_label(each.name) for each in findings if each.is_suspect}
+    keep_samples(site, session, asset_id, suspect, {each.digest: each.recording for each in findings if each.healthy})
     if not lock_asset(session, asset_id):  # so that repeats are stored one at a time
         raise SiteError(404, "The asset was deleted in the meantime. Create it again.")
     sent = [(each.digest, each.recording.rate, each.stated_time) for each in findings]
     request = {"asset_id": asset_id, "idempotency_key": idempotency_key}
     request_hash = hashlib.sha256(repr(sent).encode()).hexdigest()
-    if idempotency_key and (earlier := session.scalar(select(DiagnosisRequestRow).filter_by(**request))):
+    if idempotency_key and (earlier := session.connection().execute(_SAME_KEY, request).first()):
         if earlier.request_hash != request_hash:
             raise SiteError(422, KEY_IS_USED)
         ids = earlier.diagnoses
@@ -76,7 +81,7 @@ def store_diagnoses(
     stored = {origin: _store_file(session, asset_id, model, files[origin]) for origin in in_order}
     ids = [number for origin in files for number in stored[origin]]
     if idempotency_key:
-        session.add(DiagnosisRequestRow(**request, request_hash=request_hash, diagnoses=ids))
+        session.connection().execute(_INSERT_REQUEST, request | {"request_hash": request_hash, "diagnoses": ids})
     session.commit()  # at once, since other writers wait for it
     return ids, False
 
@@ -87,6 +92,7 @@ def _store_file(session: Session, asset_id: int, model: int, parts: Sequence[Fin
         part.diagnosis.model_dump(exclude={"state"})
         | {"asset_id": asset_id, "model": model, "healthy": part.healthy, "suspect": None}
         | {"recorded_at": part.recording.recorded_at, "samples_hash": part.digest}
+        | part.measured
         for part in parts
     ]
     earlier = [found for part in parts if (found := _earlier(connection, asset_id, part))]

@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -10,7 +11,7 @@ from alembic import command
 from alembic.config import Config
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import URL, Connection, Engine, Select, create_engine, event, select, text
+from sqlalchemy import URL, Connection, Engine, Select, bindparam, create_engine, event, select, text
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
@@ -111,8 +112,13 @@ def lock_for_writing(session: Session) -> None:
 
 def check_not_deleted(session: Session, row: Columns) -> None:
     """For a dataset or an asset that was found before the write lock was taken."""
-    gone = "The dataset or asset was deleted in the meantime. Create it again."
-    find_one(session, select(type(row)).filter_by(id=row.id), gone)
+    if not session.scalar(_id_in(type(row)), {"number": row.id}):
+        raise SiteError(404, "The dataset or asset was deleted in the meantime. Create it again.")
+
+
+@cache
+def _id_in(table: type[Columns]) -> Select[int]:
+    return select(table.id).where(table.id == bindparam("number"))
 
 
 def find_one(session: Session, query: Select[Row], missing: str) -> Row:

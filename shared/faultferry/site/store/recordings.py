@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
-from sqlalchemy import Select, func, select
+from sqlalchemy import Select, bindparam, delete, func, insert, select
 from sqlalchemy.orm import Session
 
 from faultferry.errors import RecordingError, map_all
@@ -25,6 +25,17 @@ from faultferry.site.store.sweeping import batches, sweep_afterwards
 from faultferry.site.store.tables import Columns, Purpose, RecordingRow, RotationColumns
 
 STORED_AS = "<f4"  # rows of samples, with no header
+
+# Built once, and with no objects to load, since a busy site runs them for every fault that it diagnoses.
+_OWN = (RecordingRow.owner == bindparam("own"), RecordingRow.purpose == bindparam("kept_for"))
+_LABELS = select(RecordingRow.id, RecordingRow.label).where(*_OWN).order_by(RecordingRow.recorded_at, RecordingRow.id)
+_INSERT = insert(RecordingRow)
+_DELETE = delete(RecordingRow).where(RecordingRow.id == bindparam("number")).returning(RecordingRow.digest)
+_DELETE_REPEATS = (
+    delete(RecordingRow)
+    .where(*_OWN, RecordingRow.digest.in_(bindparam("digests", expanding=True)))
+    .returning(RecordingRow.digest, RecordingRow.recorded_at)
+)
 
 
 class Incoming(Protocol):
@@ -69,13 +80,15 @@ class RecordingStore:
         """Store all or none. Samples that are already here are stored once, and may gain a label or a speed."""
         map_all(check_name_lengths, recordings)
         digests = [recording.digest for recording in recordings]
-        rows = self._put_and_lock(dict(zip(digests, recordings, strict=True)))
+        self._put_and_lock(dict(zip(digests, recordings, strict=True)))
+        queries = (self.query.order_by(None).where(RecordingRow.digest.in_(some)) for some in batches(digests))
+        rows = {row.digest: row for query in queries for row in self.session.scalars(query)}
         new = []
         for digest, recording in zip(digests, recordings, strict=True):
             if digest in rows:
                 _merge(rows[digest], recording)
             else:
-                rows[digest] = self._row(digest, recording)
+                rows[digest] = RecordingRow(**self._columns(digest, recording))
                 new.append(rows[digest])
         self.session.add_all(new)
         self.session.flush()
@@ -87,20 +100,31 @@ class RecordingStore:
         self.owner.speed = given.speed or self.owner.speed
         self.owner.orders = given.all_orders or self.owner.orders
 
-    def add_latest(self, recordings: Sequence[Recording], most: int, of_each_label: int = 0) -> None:
-        """Store these, and let go of all but the `most` that were recorded last, and the last few of each label."""
-        now, by_digest = datetime.now(UTC), {recording.digest: recording for recording in recordings}
+    def add_latest(
+        self, recordings: Sequence[Recording] | Mapping[str, Recording], most: int, of_each_label: int = 0
+    ) -> None:
+        """Store these, and let go of all but the `most` that were recorded last, and the last few of each label.
+
+        They may be given by their digests, where those are known.
+        """
+        by_digest = recordings if isinstance(recordings, Mapping) else {each.digest: each for each in recordings}
+        now = datetime.now(UTC)
         distinct = sorted(by_digest.items(), key=lambda pair: pair[1].recorded_at or now)
         surplus = _surplus([recording.label for _, recording in distinct], most, of_each_label)
         new = dict(each for place, each in enumerate(distinct) if place not in surplus)  # the rest need no writing
-        repeated = self._put_and_lock(new)
-        delete_recordings(self.site, self.session, [*repeated.values()])  # whose rate or speed may have been a slip
-        for digest, recording in new.items():
-            self.session.add(row := self._row(digest, recording))
-            row.recorded_at = max(row.recorded_at, repeated.get(digest, row).recorded_at)
-        held = self.session.execute(self.query.with_only_columns(RecordingRow.id, RecordingRow.label)).all()
-        surplus = _surplus([row.label for row in held], most, of_each_label)
-        delete_recordings(self.site, self.session, [self.session.get_one(RecordingRow, held[n].id) for n in surplus])
+        if not new:
+            return
+        self._put_and_lock(new)
+        self.session.flush()
+        connection, own = self.session.connection(), {"own": self.owner.id, "kept_for": self.purpose}
+        rows = {digest: self._columns(digest, recording) for digest, recording in new.items()}
+        for some in batches(new):  # a repeat takes the place of the earlier one, whose rate or speed may be a slip
+            for digest, recorded_at in connection.execute(_DELETE_REPEATS, own | {"digests": some}):
+                rows[digest]["recorded_at"] = max(rows[digest]["recorded_at"], recorded_at)
+        connection.execute(_INSERT, list(rows.values()))
+        held = connection.execute(_LABELS, own).all()
+        for place in _surplus([label for _, label in held], most, of_each_label):
+            sweep_afterwards(self.site, self.session, connection.scalars(_DELETE, {"number": held[place].id}).all())
 
     def remove(self, recording_id: int) -> schemas.StoredRecording:
         missing = f"There is no recording {recording_id} here. List the recordings to see their ids."
@@ -109,8 +133,8 @@ class RecordingStore:
         delete_recordings(self.site, self.session, [row])
         return schemas.StoredRecording.model_validate(row)
 
-    def _put_and_lock(self, recordings: dict[str, Recording]) -> dict[str, RecordingRow]:
-        """Store the samples, take the write lock, and give the rows that these digests already have."""
+    def _put_and_lock(self, recordings: dict[str, Recording]) -> None:
+        """Store the samples, and take the write lock."""
         sweep_afterwards(self.site, self.session, recordings)  # in case the transaction fails
         for digest, recording in recordings.items():
             # Before the lock, so that a long upload holds no one up. It also replaces a damaged file.
@@ -120,25 +144,23 @@ class RecordingStore:
             if digest not in self.site.recordings:  # a sweep took it in between
                 self._put(digest, recording)
         check_not_deleted(self.session, self.owner)
-        queries = (self.query.order_by(None).where(RecordingRow.digest.in_(some)) for some in batches(recordings))
-        return {row.digest: row for query in queries for row in self.session.scalars(query)}
 
-    def _row(self, digest: str, recording: Recording) -> RecordingRow:
-        return RecordingRow(
-            owner=self.owner.id,
-            purpose=self.purpose,
-            digest=digest,
-            name=recording.name,
-            label=recording.label,
-            channels=list(recording.channels),
-            units=recording.units,
-            speed=recording.speed,
-            orders=recording.orders,
-            notes=notes_on(recording),
-            rate=recording.rate,
-            samples=len(recording),
-            recorded_at=recording.recorded_at or datetime.now(UTC),
-        )
+    def _columns(self, digest: str, recording: Recording) -> dict[str, Any]:
+        return {
+            "owner": self.owner.id,
+            "purpose": self.purpose,
+            "digest": digest,
+            "name": recording.name,
+            "label": recording.label,
+            "channels": list(recording.channels),
+            "units": recording.units,
+            "speed": recording.speed,
+            "orders": recording.orders,
+            "notes": notes_on(recording),
+            "rate": recording.rate,
+            "samples": len(recording),
+            "recorded_at": recording.recorded_at or datetime.now(UTC),
+        }
 
     def _put(self, digest: str, recording: Recording) -> None:
         self.site.recordings.put(digest, np.ascontiguousarray(recording.samples, STORED_AS).data)

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import cache
 from typing import Any
 
-from sqlalchemy import Column, event, select
+from sqlalchemy import Column, Select, bindparam, event, select
 from sqlalchemy.orm import Session, SessionTransaction
 
 from faultferry.site.store.database import lock_for_writing
@@ -18,6 +18,7 @@ from faultferry.site.store.tables import FILE_FOLDER, Base
 
 BATCH = 100
 HOUR = 3600
+WAITING = "samples to sweep"
 LEFT_FOR_LATER = "Files that are no longer needed are left for a later sweep"
 OWN_FILES = re.compile(r"[0-9a-f]{64}|\.[0-9a-f]+\.partial")
 
@@ -26,15 +27,17 @@ Naming = Sequence[Column[Any]]
 
 def sweep_afterwards(site: Site, session: Session, digests: Collection[str]) -> None:
     """Once the transaction commits or fails, delete those of these samples that no recording has."""
-    waiting = set(digests)
+    if WAITING not in session.info:  # one sweep serves all that a transaction asks for
+        session.info[WAITING] = waiting = set[str]()
 
-    def sweep(_: Session, transaction: SessionTransaction) -> None:
-        if waiting and transaction.parent is None:
-            with ignoring_outage(LEFT_FOR_LATER):
-                _sweep(site, site.recordings, naming_columns(site)[site.recordings], waiting)
-            waiting.clear()
+        @event.listens_for(session, "after_transaction_end")
+        def sweep(_: Session, transaction: SessionTransaction) -> None:
+            if waiting and transaction.parent is None:
+                with ignoring_outage(LEFT_FOR_LATER):
+                    _sweep(site, site.recordings, naming_columns(site)[site.recordings], waiting)
+                waiting.clear()
 
-    event.listen(session, "after_transaction_end", sweep)
+    session.info[WAITING].update(digests)
 
 
 def sweep_models(site: Site, digests: Iterable[str]) -> None:
@@ -90,4 +93,9 @@ def _sweep(site: Site, storage: Storage, naming: Naming, names: Iterable[str]) -
 
 
 def _unnamed(session: Session, naming: Naming, names: list[str]) -> set[str]:
-    return set(names).difference(*(session.scalars(select(each).where(each.in_(names))) for each in naming))
+    return set(names).difference(*(session.connection().scalars(_named(each), {"names": names}) for each in naming))
+
+
+@cache
+def _named(column: Column[Any]) -> Select[Any]:
+    return select(column).where(column.in_(bindparam("names", expanding=True)))
