@@ -243,7 +243,7 @@ def time_pages(source, target, assets):
             + ["assets/first-command/diagnoses/1"],
         ),
         "owner's figures": (source, [f"{dataset}/class.svg?label=jam", f"{version}/confusion.svg"]),
-        "operator's figures": (target, [f"{asset}/diagnoses.svg", f"{asset}/models/2/features.svg?moment=after"]),
+        "operator's figures": (target, [f"{asset}/models/2/features.svg?moment=after"]),
     }
     print("\n| console | slowest first request, ms | slowest median, ms |\n|---|---|---|")
     for title, (site, paths) in pages.items():

@@ -110,7 +110,7 @@ def show(title, seconds):
     print(f"| {title} | {middle:.1f} | {high:.1f} |", flush=True)
 
 
-def hold(site, title, requests, assets, seconds):
+def hold(site, process, title, requests, assets, seconds):
     """Requests fall due at a steady rate, and each is timed from then, so that a backlog shows."""
 
     def stored():
@@ -125,11 +125,13 @@ def hold(site, title, requests, assets, seconds):
             waits.append(time.perf_counter() - due)
         return waits
 
-    before, numbers, start = stored(), count(), time.perf_counter()
+    before, cpu, numbers, start = stored(), sum(process.cpu_times()[:2]), count(), time.perf_counter()
     with ThreadPoolExecutor(DEVICES) as threads:
         waits = [wait for own in threads.map(send, range(DEVICES)) for wait in own]
     rate = len(waits) / (time.perf_counter() - start)
-    show(f"{title}: {rate:.0f} a second held, {stored() - before} of {len(waits)} stored", waits)
+    each = 1000 * (sum(process.cpu_times()[:2]) - cpu) / len(waits)
+    held = f"{rate:.0f} a second held at {each:.1f} ms of CPU each"
+    show(f"{title}: {held}, {stored() - before} of {len(waits)} stored", waits)
 
 
 def main():
@@ -157,9 +159,11 @@ def main():
                 show(f"one {state} window as {way}", [diagnose(device, 2, requests, n) for n in range(201)][1:])
 
         memory = process.memory_info().rss
-        hold(site, "healthy JSON from every asset in turn", healthy["JSON"], arguments.assets, arguments.seconds)
-        hold(site, "healthy CSV files likewise", healthy["CSV file"], arguments.assets, arguments.seconds / 4)
-        hold(site, "faulty JSON likewise", faulty["JSON"], arguments.assets, arguments.seconds / 4)
+        hold(
+            site, process, "healthy JSON from every asset in turn", healthy["JSON"], arguments.assets, arguments.seconds
+        )
+        hold(site, process, "healthy CSV files likewise", healthy["CSV file"], arguments.assets, arguments.seconds / 4)
+        hold(site, process, "faulty JSON likewise", faulty["JSON"], arguments.assets, arguments.seconds / 4)
         grown = process.memory_info().rss
 
         simulator.save(lab, recordings := Path(folder, "recordings"))

@@ -63,7 +63,7 @@ def test_a_site_stores_and_shows_them_beside_diagnoses_that_have_none(with_findi
         assert all(text in browser.get(page).text for text in (">3.25<", "shows &lt;b&gt;impacts"))
     assert "62.5 to 125 Hz" in browser.text_of(f"/assets/{asset}/diagnoses/{later}")
     assert "Evidence" not in browser.text_of(f"/assets/{asset}/diagnoses/{earlier}")
-    assert "severity" in browser.text_of(f"/assets/{asset}/diagnoses.svg")
+    assert "The highest severity is" in browser.text_of(f"/assets/{asset}")
 
 
 def test_a_reports_warnings_reach_the_command_the_page_and_the_file(target, asset, adapted):

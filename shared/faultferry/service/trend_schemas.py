@@ -55,6 +55,8 @@ class Trend(BaseModel):
     limit: float = Field(1, description="Of a healthy machine's severity.")
     diagnoses: int = Field(description="In the period, with the machine running.")
     stopped: int = Field(description="In the period, with the machine stopped. They have no points.")
+    first: datetime | None = Field(None, description="When the first of those with the machine running was recorded.")
+    last: datetime | None = None
     points: list[TrendPoint] = Field(description=f"In the order recorded, and at most {MOST_POINTS}.")
     series: list[Series]
     marks: list[Mark]

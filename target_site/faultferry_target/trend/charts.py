@@ -46,7 +46,7 @@ class Panel:
 def trend_panels(trend: Trend, channel: str | None) -> list[Panel]:
     """The severity, and then each indicator of one channel."""
     times = [point.recorded_at for point in trend.points]
-    x = axes.in_time(times[0], times[-1])
+    x = axes.in_time(trend.first or times[0], trend.last or times[-1])
     places, rules = [x.place(time.timestamp()) for time in times], _mark_rules(trend, x)
 
     def panel(title: str, low: Values, high: Values, y: Axis) -> Panel:

@@ -1,12 +1,13 @@
 """What happened to an asset, to mark on its trend: alarms, changes of model and replacements."""
 
+import json
 from datetime import datetime
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from faultferry.service.alarm_schemas import Alarm
-from faultferry.service.target_schemas import AssetChanges, Period
+from faultferry.service.target_schemas import Period
 from faultferry.service.trend_schemas import Mark
 from faultferry.site.store.tables import AuditRow
 from faultferry_target.alarms.tables import AlarmRow
@@ -29,10 +30,10 @@ def replacements(session: Session, asset: AssetRow) -> list[datetime]:
     """In order. A time that was later undone, or corrected to an earlier one, is left out."""
     times: list[datetime] = []
     for entry in _audited(session, asset, "changed", [f"asset {asset.name}"]):
-        if '"replaced_at":' not in entry.detail:
+        if "replaced_at" not in (changes := json.loads(entry.detail)):
             continue
-        if given := AssetChanges.model_validate_json(entry.detail).replaced_at:
-            given = min(given, entry.created_at)  # as the asset was told
+        if changes["replaced_at"]:
+            given = min(datetime.fromisoformat(changes["replaced_at"]), entry.created_at)  # as the asset was told
             times = [*(time for time in times if time < given), given]
         else:
             times = times[:-1]

@@ -43,6 +43,10 @@ class History(NamedTuple):
     indicators: list[bytes]
     channel_sets: NDArray[np.int64]
 
+    def time_of(self, row: int) -> datetime:
+        time: datetime = self.times[row].item()
+        return time.replace(tzinfo=UTC)
+
 
 def trend_of(session: Session, name: str, period: Period) -> Trend:
     asset = find_asset(session, name)
@@ -55,7 +59,7 @@ def trend_of(session: Session, name: str, period: Period) -> Trend:
         ids, times, healthy, severities, indicators, sets = ([row[n] for row in rows] for n in range(len(rows[0])))
         numbers = np.array(times, "datetime64[us]"), np.array(healthy, bool), np.array(severities, float)
         history = History(ids, *numbers, indicators, np.array(sets))
-        starts = _starts(history.times)
+        trend.first, trend.last, starts = history.time_of(0), history.time_of(-1), _starts(history.times)
         trend.points, trend.series = _points(session, history, starts), _series(session, history, starts)
     return trend
 
@@ -89,7 +93,7 @@ def _points(session: Session, history: History, starts: NDArray[np.intp]) -> lis
     highest, lowest = (as_numbers(extreme.reduceat(history.severities, starts)) for extreme in (np.fmax, np.fmin))
     return [
         TrendPoint(
-            recorded_at=history.times[row].item().replace(tzinfo=UTC),
+            recorded_at=history.time_of(row),
             diagnosis=history.ids[row],
             state=states.get(history.ids[row], ""),  # the asset may just have been deleted
             severity=high,

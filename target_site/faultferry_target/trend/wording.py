@@ -1,7 +1,7 @@
 """A trend in words."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from faultferry.cli.wording import in_words
 from faultferry.service.trend_schemas import INDICATORS, Trend
@@ -13,14 +13,10 @@ BARS, COLUMNS = "▁▂▃▄▅▆▇█", 40
 def _trend(trend: Trend) -> str:
     marks = [f"{_time(mark.at)}  {mark.description}" for mark in trend.marks]
     stopped = f" {trend.stopped:,} more found it stopped." if trend.stopped else ""
-    if not trend.points:
+    if not ((first := trend.first) and (last := trend.last)):
         return "\n".join([f"{trend.asset} has no diagnoses of a running machine in this period.{stopped}", *marks])
-    first, last = trend.points[0].recorded_at, trend.points[-1].recorded_at
-    columns = min(COLUMNS, len(trend.points))
-    places = [
-        round((columns - 1) * ((each.recorded_at - first) / (last - first))) if last > first else 0
-        for each in trend.points
-    ]
+    columns, span = min(COLUMNS, len(trend.points)), last - first or timedelta.max
+    places = [round((columns - 1) * ((point.recorded_at - first) / span)) for point in trend.points]
     named = {f"severity (limit {trend.limit:g})": [point.severity for point in trend.points]}
     for each in trend.series:
         named[f"{each.channel}: {INDICATORS[each.indicator]}{f' [{each.unit}]' if each.unit else ''}"] = each.high
