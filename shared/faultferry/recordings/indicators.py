@@ -107,7 +107,7 @@ def _segments(values: Samples, size: int) -> Iterator[Samples]:
 def _scaled(values: Samples, mean: float, scale: float) -> Samples:
     """To within 1 of 0, where single precision can neither overflow nor lose a ripple on a large offset."""
     rounded = np.float32(mean)
-    return ((values - rounded) - np.float32(mean - float(rounded))) / np.float32(max(scale, 1e-37))
+    return np.asarray((values - rounded - (mean - float(rounded))) / max(scale, 1e-37), np.float32)
 
 
 @lru_cache(8)

@@ -4,7 +4,7 @@ import sqlalchemy as sa
 from alembic import op
 
 revision = "target_7"
-down_revision = "target_5"
+down_revision = "target_6"
 
 
 def upgrade() -> None:

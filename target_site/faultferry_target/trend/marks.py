@@ -73,7 +73,7 @@ def _alarms(session: Session, asset: AssetRow) -> list[Mark]:
             at=alarm.since,
             until=alarm.cleared_at and max(last_shown or alarm.cleared_at, alarm.since),
             number=alarm.id,
-            description=f"Alarm {alarm.id}: {Alarm.model_construct(kind=alarm.kind, label=alarm.label).title}",
+            description=f"Alarm {alarm.id}: {Alarm.model_construct(**vars(alarm)).title}",
         )
         for alarm, last_shown in rows
     ]

@@ -1,5 +1,6 @@
 """An asset's severity and indicators over a period, as a few hundred points that keep every extreme."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from itertools import compress, pairwise
 from typing import Any, NamedTuple
@@ -51,7 +52,7 @@ class History(NamedTuple):
 def trend_of(session: Session, name: str, period: Period) -> Trend:
     asset = find_asset(session, name)
     chosen = [DiagnosisRow.asset_id == asset.id, *within(DiagnosisRow, period.since, period.until)]
-    rows = session.connection().execute(_CHARTED.where(*chosen, ~DiagnosisRow.stopped)).all()
+    rows: Sequence[Any] = session.connection().execute(_CHARTED.where(*chosen, ~DiagnosisRow.stopped)).all()
     stopped = session.scalars(select(func.count()).where(*chosen, DiagnosisRow.stopped)).one()
     marks = marks_of(session, asset, period)
     trend = Trend(asset=name, diagnoses=len(rows), stopped=stopped, points=[], series=[], marks=marks)
@@ -84,12 +85,8 @@ def _points(session: Session, history: History, starts: NDArray[np.intp]) -> lis
     stretches = list(pairwise([*starts.tolist(), len(rank)]))
     worst = [first + int(rank[first:last].argmax()) for first, last in stretches]
     verdicts = select(DiagnosisRow.id, DiagnosisRow.label, DiagnosisRow.unfamiliar)
-    states = {
-        number: Diagnosis.model_construct(label=label, unfamiliar=unfamiliar, evidence=[], notes=[]).state
-        for number, label, unfamiliar in session.execute(
-            verdicts.where(DiagnosisRow.id.in_([history.ids[row] for row in worst]))
-        )
-    }
+    found = session.execute(verdicts.where(DiagnosisRow.id.in_([history.ids[row] for row in worst])))
+    states = {row.id: Diagnosis.model_construct(**row._asdict()).state for row in found}
     highest, lowest = (as_numbers(extreme.reduceat(history.severities, starts)) for extreme in (np.fmax, np.fmin))
     return [
         TrendPoint(

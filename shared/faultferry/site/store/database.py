@@ -11,9 +11,9 @@ from alembic import command
 from alembic.config import Config
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import URL, Connection, Engine, Select, bindparam, create_engine, event, select, text
+from sqlalchemy import URL, Column, Connection, Engine, Select, bindparam, create_engine, event, select, text
 from sqlalchemy.exc import IntegrityError
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, object_mapper
 
 from faultferry.errors import FaultFerryError, SiteError
 from faultferry.site.store.tables import Columns
@@ -112,13 +112,13 @@ def lock_for_writing(session: Session) -> None:
 
 def check_not_deleted(session: Session, row: Columns) -> None:
     """For a dataset or an asset that was found before the write lock was taken."""
-    if not session.scalar(_id_in(type(row)), {"number": row.id}):
+    if not session.scalar(_id_in(object_mapper(row).c.id), {"number": row.id}):
         raise SiteError(404, "The dataset or asset was deleted in the meantime. Create it again.")
 
 
 @cache
-def _id_in(table: type[Columns]) -> Select[int]:
-    return select(table.id).where(table.id == bindparam("number"))
+def _id_in(column: Column[int]) -> Select[int]:
+    return select(column).where(column == bindparam("number"))
 
 
 def find_one(session: Session, query: Select[Row], missing: str) -> Row:
