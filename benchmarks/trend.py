@@ -27,7 +27,7 @@ from faultferry_target.assets.rules import find_asset
 from faultferry_target.definition import SITE
 from faultferry_target.diagnoses.keeping import SUSPECT_KEPT
 from faultferry_target.diagnoses.rules import diagnose_recording
-from faultferry_target.tables import DiagnosisRow
+from faultferry_target.tables import DetailRow, DiagnosisRow
 from faultferry_target.trend.retention import thin_old_diagnoses
 
 RATE, RPM, ORDERS = 25_600, 1500, {"outer": 3.585, "inner": 5.415, "ball": 4.714}
@@ -70,16 +70,18 @@ def add_history(site, asset, days):
     """One diagnosis in ten minutes, healthy but for the last tenth. Gives how many."""
     count, now = days * 24 * 6, datetime.now(UTC)
     with site.writing() as session:
-        latest = select(DiagnosisRow.__table__).where(DiagnosisRow.spectra.is_not(None)).limit(50)
-        real = [session.execute(latest.filter_by(healthy=each)).mappings().all() for each in (True, False)]
-        own = find_asset(session, asset).id
-        rows = [
-            {name: value for name, value in real[n > 0.9 * count][n % 50].items() if name != "id"}
-            | {"asset_id": own, "recorded_at": now - timedelta(minutes=10 * (count - n))}
-            | {"samples_hash": sha256(str(n).encode()).hexdigest()}
-            for n in range(count)
-        ]
+        real = select(DiagnosisRow.__table__).join(DetailRow).limit(50)
+        states = [session.execute(real.where(DiagnosisRow.healthy == each)).mappings().all() for each in (True, False)]
+        details = {row.id: row._asdict() for row in session.execute(select(DetailRow.__table__))}
+        own, first = find_asset(session, asset).id, session.scalar(select(func.max(DiagnosisRow.id))) + 1
+        rows, their_details = [], []
+        for n in range(count):
+            row = states[n > 0.9 * count][n % 50]
+            placed = {"id": first + n, "asset_id": own, "recorded_at": now - timedelta(minutes=10 * (count - n))}
+            rows.append({**row, **placed, "samples_hash": sha256(str(n).encode()).hexdigest()})
+            their_details.append(details[row["id"]] | placed)
         session.connection().execute(insert(DiagnosisRow), rows)
+        session.connection().execute(insert(DetailRow), their_details)
     return count
 
 
@@ -88,9 +90,8 @@ def thin_all(site):
 
     def whole():
         with site.sessions() as session:
-            return session.scalar(select(func.count(DiagnosisRow.id)).where(*may_be_thinned))
+            return session.scalar(select(func.count(DetailRow.recorded_at)))
 
-    may_be_thinned = DiagnosisRow.spectra.is_not(None), DiagnosisRow.feedback.is_(None)
     counts = [None, whole()]
     while counts[-1] != counts[-2]:
         thin_old_diagnoses(site)

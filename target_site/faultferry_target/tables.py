@@ -12,7 +12,6 @@ from faultferry.site.store.tables import NAMING, Columns, ModelColumns, Rotation
 
 EVER = literal(datetime(1900, 1, 1, tzinfo=UTC), UtcTime)
 ONLY_COUNTED: dict[str, Any] = dict.fromkeys(("sqlite_where", "postgresql_where"), text("suspect IS NOT NULL"))
-ONLY_TO_THIN: dict[str, Any] = dict.fromkeys(ONLY_COUNTED, text("spectra IS NOT NULL AND feedback IS NULL"))
 
 
 class Base(Columns, DeclarativeBase):
@@ -106,7 +105,6 @@ class DiagnosisRow(Base):
     __table_args__ = (
         # A trend is read from this index alone, where an asset's entries lie together. Its rows are scattered.
         Index(None, "asset_id", "recorded_at", "id", "healthy", "stopped", "severity", "channels_hash", "indicators"),
-        Index("ix_diagnoses_to_thin", "asset_id", "recorded_at", "id", **ONLY_TO_THIN),
         Index("ix_diagnoses_samples", "asset_id", "samples_hash", "recorded_at"),
         # An asset's latest files are found from this index alone.
         Index("ix_diagnoses_counted", "asset_id", "recorded_at", "suspect", "id", **ONLY_COUNTED),
@@ -130,14 +128,31 @@ class DiagnosisRow(Base):
     evidence: Mapped[list[dict[str, Any]]] = mapped_column(JSON, default=list)
     problems: Mapped[list[str]] = mapped_column(JSON)
     notes: Mapped[list[str]] = mapped_column(JSON, default=list)
-    timeline: Mapped[list[dict[str, Any]]] = mapped_column(JSON)
+    timeline: Mapped[list[dict[str, Any]]] = mapped_column(JSON)  # windows that agree are joined in new ones
     feedback: Mapped[Verdict | None] = mapped_column(String)
     true_label: Mapped[str | None]
     # From diagnoses/measuring.py. None if an earlier release stored it.
     channels: Mapped[list[list[Any]] | None] = mapped_column(JSON(none_as_null=True))  # each one's name and unit
     channels_hash: Mapped[int | None]  # which stands for them in the index, since names may be too long for one
     indicators: Mapped[bytes | None]
-    spectra: Mapped[str | None]  # None too once it has been thinned
+
+
+class DetailRow(Base):
+    """A diagnosis's bulky parts, which go when it is old. SQLite reuses a deleted row's room, not a shrunk one's."""
+
+    __tablename__ = "diagnosis_details"
+    __table_args__ = (Index(None, "asset_id", "recorded_at"),)
+
+    id: Mapped[int] = mapped_column(
+        BigInteger().with_variant(Integer, "sqlite"),
+        ForeignKey("diagnoses.id", ondelete="CASCADE"),
+        primary_key=True,
+        sort_order=-1,
+    )
+    asset_id: Mapped[int]
+    recorded_at: Mapped[datetime | None] = mapped_column(UtcTime)  # None once it is kept for good
+    timeline: Mapped[list[dict[str, Any]]] = mapped_column(JSON)
+    spectra: Mapped[str]
 
 
 class DiagnosisRequestRow(Base):

@@ -6,13 +6,14 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pytest
-from sqlalchemy import delete, event, insert, select, update
+from sqlalchemy import delete, event, func, insert, select, update
 
 import faultferry as ff
 from faultferry.errors import SiteError
 from faultferry.recordings.reading import find_files
 from faultferry.service.target_schemas import AssetChanges, Period
 from faultferry.service.trend_schemas import MOST_POINTS
+from faultferry.site.settings import Places
 from faultferry.site.store.database import migrate
 from faultferry.site.store.recordings import RecordingStore
 from faultferry.site.store.site import Site
@@ -23,7 +24,15 @@ from faultferry_target.assets.rules import change_asset, delete_asset, find_asse
 from faultferry_target.cli import app
 from faultferry_target.diagnoses import history
 from faultferry_target.diagnoses.rules import diagnose_recording
-from faultferry_target.tables import AssetModelRow, AssetRow, DiagnosisRequestRow, DiagnosisRow, PulledRow, SourceRow
+from faultferry_target.tables import (
+    AssetModelRow,
+    AssetRow,
+    DetailRow,
+    DiagnosisRequestRow,
+    DiagnosisRow,
+    PulledRow,
+    SourceRow,
+)
 from faultferry_target.trend import axes, charts, retention
 from faultferry_target.trend.rules import trend_of
 from faultferry_target.trend.spectra import compare_spectra
@@ -87,9 +96,18 @@ class Plant:
         return diagnose_recording(self.site, "pump", recording, key).ids[0]
 
     def copy(self, number, changes):
-        with self.site.sessions() as session:
-            row = dict(session.execute(select(DiagnosisRow.__table__).filter_by(id=number)).mappings().one())
-        self.execute(insert(DiagnosisRow), [row | {"id": None} | each for each in changes])
+        with self.site.writing() as session:
+            row, details = (
+                dict(session.execute(select(table.__table__).filter_by(id=number)).mappings().one())
+                for table in (DiagnosisRow, DetailRow)
+            )
+            first = session.scalar(select(func.max(DiagnosisRow.id))) + 1
+            rows = [row | {"id": first + n} | each for n, each in enumerate(changes)]
+            session.connection().execute(insert(DiagnosisRow), rows)
+            if new := [
+                details | {"id": each["id"], "recorded_at": each["recorded_at"]} for each in rows if each["channels"]
+            ]:
+                session.connection().execute(insert(DetailRow), new)
 
     def diagnosis(self, number):
         return self.do(lambda work, name: history.get_diagnosis(work.session, name, number))
@@ -102,15 +120,17 @@ class Plant:
 
     def whole(self):
         with self.site.sessions() as session:
-            return set(session.scalars(select(DiagnosisRow.id).where(DiagnosisRow.spectra.is_not(None))))
+            return set(session.scalars(select(DetailRow.id)))
 
 
 @pytest.fixture
-def plant(tmp_path, bearings):
-    return Plant(Site(SITES["target"], tmp_path), bearings)
+def plant(request, tmp_path, bearings):
+    url = request.getfixturevalue("postgres").new_database() if request.config.getoption("--cluster") else None
+    yield Plant(site := Site(SITES["target"], tmp_path, Places(database_url=url)), bearings)
+    site.engine.dispose()
 
 
-EARLIER_RELEASE = dict.fromkeys(("channels", "channels_hash", "indicators", "spectra"))
+EARLIER_RELEASE = dict.fromkeys(("channels", "channels_hash", "indicators"))
 
 
 def series_of(trend, indicator):
@@ -185,6 +205,7 @@ def test_alarms_models_and_replacements_are_marked(plant):
     assert [each.number for each in plant.trend().marks if each.kind == "model"] == [2, 1]
     assert {rule.label for rule in charts.trend_panels(plant.trend(), None)[0].rules} == {"A", "M", "R"}
     plant.do(delete_asset)
+    assert not plant.whole()
     plant.create()
     assert plant.trend().marks == [], "those were another machine's"
 
@@ -235,7 +256,8 @@ def test_without_healthy_recordings_it_is_compared_with_what_it_was_adapted_on(p
 def test_old_diagnoses_are_thinned_but_keep_their_trend(plant):
     ids = [plant.diagnose(recorded(n, "outer race" if 2 <= n <= 4 else "healthy")) for n in (0, 1, 2, 3, 4, 20)]
     plant.execute(update(DiagnosisRow).filter_by(id=ids[1]).values(feedback="confirmed"))
-    plant.copy(ids[0], [EARLIER_RELEASE])
+    windows = [each.model_dump() for each in plant.diagnosis(ids[0]).timeline]
+    plant.copy(ids[0], [EARLIER_RELEASE | {"timeline": windows}])
     retention.thin_old_diagnoses(plant.site)
     assert plant.whole() == set(ids), "their age counts from the latest of them, and not from today"
     latest = plant.diagnose(recorded(45))

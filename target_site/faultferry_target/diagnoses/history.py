@@ -18,7 +18,7 @@ from faultferry.site.store.tables import RecordingRow
 from faultferry_target.assets.periods import within
 from faultferry_target.assets.rules import find_asset
 from faultferry_target.diagnoses.measuring import describe_indicators
-from faultferry_target.tables import DiagnosisRow
+from faultferry_target.tables import DetailRow, DiagnosisRow
 
 
 class DiagnosesPage(target_schemas.Period, Paging):
@@ -33,6 +33,11 @@ def get_diagnosis(session: Session, name: str, diagnosis_id: int) -> target_sche
     if not (row := session.execute(query).first()):
         raise SiteError(404, f'The asset "{name}" has no diagnosis {diagnosis_id}. List them to see their ids.')
     return _describe(row)
+
+
+def stored_diagnoses(session: Session, ids: list[int]) -> list[target_schemas.StoredDiagnosis]:
+    query = _all(timelines=True)
+    return [_describe(session.execute(query.where(DiagnosisRow.id == number)).one()) for number in ids]
 
 
 def diagnoses_of(
@@ -55,19 +60,24 @@ def samples_of(site: Site, session: Session, diagnosis: target_schemas.StoredDia
 
 
 def _chosen(session: Session, name: str, wanted: DiagnosesPage, *, timelines: bool = True) -> Select[*tuple[Any, ...]]:
+    order = (DiagnosisRow.recorded_at, DiagnosisRow.id)
+    return (
+        _all(timelines=timelines)
+        .where(DiagnosisRow.asset_id == find_asset(session, name).id, *within(DiagnosisRow, wanted.since, wanted.until))
+        .order_by(*(column.desc() if wanted.order == "newest" else column for column in order))
+    )
+
+
+def _all(*, timelines: bool) -> Select[*tuple[Any, ...]]:
     kept = select(func.min(RecordingRow.id)).where(
         RecordingRow.owner == DiagnosisRow.asset_id,
         RecordingRow.purpose != "source",
         RecordingRow.digest == DiagnosisRow.samples_hash,
     )
-    left_out = {"spectra"} if timelines else {"spectra", "timeline"}
-    columns = (column for column in DiagnosisRow.__table__.columns if column.name not in left_out)
-    order = (DiagnosisRow.recorded_at, DiagnosisRow.id)
-    return (
-        select(*columns, kept.label("recording_id"))
-        .where(DiagnosisRow.asset_id == find_asset(session, name).id, *within(DiagnosisRow, wanted.since, wanted.until))
-        .order_by(*(column.desc() if wanted.order == "newest" else column for column in order))
-    )
+    whole = select(DetailRow.timeline).where(DetailRow.id == DiagnosisRow.id).scalar_subquery()
+    timeline = [func.coalesce(whole, DiagnosisRow.timeline).label("timeline")] if timelines else []
+    columns = (column for column in DiagnosisRow.__table__.columns if column.name != "timeline")
+    return select(*columns, *timeline, kept.label("recording_id"))
 
 
 def _describe(row: Row[*tuple[Any, ...]]) -> target_schemas.StoredDiagnosis:

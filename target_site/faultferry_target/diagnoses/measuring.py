@@ -67,17 +67,10 @@ class Spectra(BaseModel):
 
 
 class Measurements(NamedTuple):
-    channels: list[tuple[str, str | None]]
-    indicators: list[Indicators]
-    spectra: Spectra
+    """As they are stored."""
 
-    def as_columns(self) -> dict[str, Any]:
-        return {
-            "channels": self.channels,
-            "channels_hash": zlib.crc32(repr(self.channels).encode()) >> 1,
-            "indicators": np.array(self.indicators, STORED_AS).tobytes(),
-            "spectra": self.spectra.model_dump_json(),
-        }
+    columns: dict[str, Any]  # of the diagnosis
+    spectra: str
 
 
 def measure_recording(recording: Recording, manifest: Manifest) -> Measurements:
@@ -91,16 +84,21 @@ def measure_recording(recording: Recording, manifest: Manifest) -> Measurements:
         rpm=rpm,
         orders=recording.orders,
     )
-    found, (edges, envelope_edges) = Measurements([], [], spectra), spectra.edges()
+    channels, found, (edges, envelope_edges) = [], [], spectra.edges()
     for name, unit, values in signals_in(recording, manifest):
         indicators, power = measure(values, rate, spectra.envelope_band, unit, rpm)
-        found.channels.append((name, unit))
-        found.indicators.append(indicators)
+        channels.append((name, unit))
+        found.append(indicators)
         if indicators.peak:
             spectrum = Levels.of(density_in(edges, power.lines, power.resolution))
             envelope = Levels.of(density_in(envelope_edges, power.envelope, power.resolution))
             spectra.channels.append((name, unit, spectrum, envelope))
-    return found
+    columns = {
+        "channels": channels,
+        "channels_hash": zlib.crc32(repr(channels).encode()) >> 1,  # to fit a signed integer
+        "indicators": np.array(found, STORED_AS).tobytes(),
+    }
+    return Measurements(columns, spectra.model_dump_json())
 
 
 def signals_in(recording: Recording, manifest: Manifest) -> Iterator[Channel]:

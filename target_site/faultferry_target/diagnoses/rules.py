@@ -16,9 +16,10 @@ from faultferry_target.assets.loading import is_plainly_healthy, load_model
 from faultferry_target.assets.models import no_such_model
 from faultferry_target.assets.periods import assign_recording_times
 from faultferry_target.assets.rules import find_asset
+from faultferry_target.diagnoses.history import stored_diagnoses
 from faultferry_target.diagnoses.measuring import measure_recording
 from faultferry_target.diagnoses.storing import Finding, store_diagnoses
-from faultferry_target.tables import AssetModelRow, AssetRow, DiagnosisRow, PulledRow
+from faultferry_target.tables import AssetModelRow, AssetRow, PulledRow
 
 SHORT = 2**17  # samples, which take milliseconds
 # Each torch call lets go of the GIL. Short diagnoses that run side by side spend half of their time passing it round.
@@ -76,17 +77,17 @@ def _diagnose(
     is_stored, ids = chosen.number == chosen.active_model, list[int]()
     with _ONE_AT_A_TIME if sum(recording.samples.size for recording in recordings) <= SHORT else nullcontext():
         diagnoses = model.predict(used)
-        measured = [measure_recording(each, model.manifest).as_columns() for each in used if is_stored]
+        measured = [measure_recording(each, model.manifest) for each in used if is_stored]
     if diagnoses and is_stored:
         findings = [
-            Finding(recording, recording.digest, time, diagnosis, is_plainly_healthy(diagnosis, model), columns)
-            for recording, time, diagnosis, columns in zip(
+            Finding(recording, recording.digest, time, diagnosis, is_plainly_healthy(diagnosis, model), measurements)
+            for recording, time, diagnosis, measurements in zip(
                 recordings, assign_recording_times(recordings, notes), diagnoses, measured, strict=True
             )
         ]
         ids, is_retry = store_diagnoses(site, session, chosen.asset_id, number, findings, idempotency_key)
         if is_retry:  # another model may be active by now
-            rows = [session.get_one(DiagnosisRow, each) for each in ids]
-            number, diagnoses = rows[0].model, [Diagnosis.model_validate(row, from_attributes=True) for row in rows]
+            stored = stored_diagnoses(session, ids)
+            number, diagnoses = stored[0].model, [Diagnosis.model_validate(dict(each)) for each in stored]
     notes = [*notes, target_schemas.WITHDRAWN] if chosen.withdrawn else notes
     return target_schemas.Diagnoses(model=number, withdrawn=chosen.withdrawn, diagnoses=diagnoses, ids=ids, notes=notes)

@@ -4,6 +4,7 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Row, bindparam, insert, select, update
@@ -19,9 +20,11 @@ from faultferry.site.store.site import Site
 from faultferry_target.alarms.conditions import note_arrival
 from faultferry_target.alarms.states import lock_asset
 from faultferry_target.diagnoses.keeping import keep_samples
-from faultferry_target.tables import DiagnosisRequestRow, DiagnosisRow
+from faultferry_target.diagnoses.measuring import Measurements
+from faultferry_target.tables import DetailRow, DiagnosisRequestRow, DiagnosisRow
 
 VERDICT = ("model", "label", "unfamiliar", "stopped")
+DETAILS = ("asset_id", "recorded_at", "timeline")
 
 # Built once, since a busy site runs them hundreds of times a second.
 _SAME_SAMPLES = (
@@ -33,6 +36,7 @@ _SAME_SAMPLES = (
 _SAME_SAMPLES_AND_TIME = _SAME_SAMPLES.where(DiagnosisRow.recorded_at == bindparam("time"))
 _NO_LONGER_COUNTS = update(DiagnosisRow).where(DiagnosisRow.id == bindparam("number")).values(suspect=None)
 _INSERT = insert(DiagnosisRow).returning(DiagnosisRow.id, sort_by_parameter_order=True)
+_INSERT_DETAILS = insert(DetailRow)
 _SAME_KEY = select(DiagnosisRequestRow.request_hash, DiagnosisRequestRow.diagnoses).filter_by(
     asset_id=bindparam("asset_id"), idempotency_key=bindparam("idempotency_key")
 )
@@ -45,7 +49,7 @@ class Finding(NamedTuple):
     stated_time: datetime | None
     diagnosis: Diagnosis
     healthy: bool
-    measured: dict[str, Any]  # the columns of its indicators and spectra
+    measured: Measurements
 
     @property
     def is_suspect(self) -> bool:
@@ -88,11 +92,11 @@ def store_diagnoses(
 
 def _store_file(session: Session, asset_id: int, model: int, parts: Sequence[Finding]) -> list[int]:
     connection = session.connection()
-    rows = [
+    rows: list[dict[str, Any]] = [
         part.diagnosis.model_dump(exclude={"state"})
         | {"asset_id": asset_id, "model": model, "healthy": part.healthy, "suspect": None}
         | {"recorded_at": part.recording.recorded_at, "samples_hash": part.digest}
-        | part.measured
+        | part.measured.columns
         for part in parts
     ]
     earlier = [found for part in parts if (found := _earlier(connection, asset_id, part))]
@@ -108,7 +112,12 @@ def _store_file(session: Session, asset_id: int, model: int, parts: Sequence[Fin
         worst = max(running, key=lambda n: (parts[n].is_suspect, not parts[n].diagnosis.unfamiliar, n))
         rows[worst]["suspect"] = parts[worst].is_suspect
     count_diagnoses(_kind_of(part.diagnosis) for part in parts)
-    ids = list(connection.scalars(_INSERT, rows))
+    ids = list(connection.scalars(_INSERT, [row | {"timeline": _joined(row["timeline"])} for row in rows]))
+    details = [
+        {"id": number, "spectra": part.measured.spectra} | {name: row[name] for name in DETAILS}
+        for number, row, part in zip(ids, rows, parts, strict=True)
+    ]
+    connection.execute(_INSERT_DETAILS, details)
     note_arrival(session, asset_id, is_suspect=any(part.is_suspect for part in parts))
     return ids
 
@@ -120,6 +129,15 @@ def _earlier(connection: Connection, asset_id: int, part: Finding) -> Row[*tuple
         return connection.execute(_SAME_SAMPLES_AND_TIME, wanted | {"time": part.stated_time}).first()
     is_flat = all(map(never_changes, part.recording.samples.T))
     return None if is_flat else connection.execute(_SAME_SAMPLES, wanted).first()
+
+
+def _joined(timeline: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """One entry for each run of windows that agree, which is what is left once the diagnosis is old."""
+    runs = [[*run] for _, run in groupby(timeline, lambda each: (each["label"], each["unfamiliar"], each["stopped"]))]
+    return [
+        run[0] | {"end": run[-1]["end"], "confidence": sum(each["confidence"] for each in run) / len(run)}
+        for run in runs
+    ]
 
 
 def _kind_of(diagnosis: Diagnosis) -> str:

@@ -1,45 +1,31 @@
-"""What is kept of old diagnoses: all but their spectra, and their timelines window by window."""
+"""What is kept of old diagnoses: everything but their spectra and their window-by-window timelines."""
 
 from datetime import UTC, datetime, timedelta
-from itertools import groupby
-from statistics import fmean
-from typing import Any
 from weakref import WeakKeyDictionary
 
-from sqlalchemy import bindparam, delete, exists, func, select, update
-from sqlalchemy.orm import Session, aliased
+from sqlalchemy import delete, exists, func, select, update
+from sqlalchemy.orm import Session
 
 from faultferry.site.store.site import Site
 from faultferry_target.alarms.states import lock_asset
 from faultferry_target.alarms.tables import AlarmRow
-from faultferry_target.tables import AssetRow, DiagnosisRequestRow, DiagnosisRow
+from faultferry_target.tables import AssetRow, DetailRow, DiagnosisRequestRow, DiagnosisRow
 
 WHOLE_DAYS = 30  # before the asset's latest diagnosis, so that a machine that has stopped keeps its last weeks
 KEY_DAYS = 30  # for which a request's Idempotency-Key is remembered
 SLACK = timedelta(days=1)  # so that an asset is thinned once a day, and not at each diagnosis
 BATCH, BATCHES_A_CALL = 200, 10
 
-# Earlier releases stored no spectra, so their diagnoses are never among these.
-_MAY_BE_THINNED = (
-    DiagnosisRow.spectra.is_not(None),
-    DiagnosisRow.feedback.is_(None),
-    ~exists()
-    .where(AlarmRow.asset_id == DiagnosisRow.asset_id)
-    .where((AlarmRow.diagnosis == DiagnosisRow.id) | (AlarmRow.since == DiagnosisRow.recorded_at)),
-)
-_any = aliased(DiagnosisRow)
+# Earlier releases stored no details apart, so their diagnoses stay as they are.
 _SPANS = select(
     AssetRow.id,
-    select(DiagnosisRow.recorded_at)
-    .where(DiagnosisRow.asset_id == AssetRow.id, *_MAY_BE_THINNED)
-    .order_by(DiagnosisRow.recorded_at)
-    .limit(1)
-    .scalar_subquery(),
-    select(func.max(_any.recorded_at)).where(_any.asset_id == AssetRow.id).scalar_subquery(),
+    select(func.min(DetailRow.recorded_at)).where(DetailRow.asset_id == AssetRow.id).scalar_subquery(),
+    select(func.max(DiagnosisRow.recorded_at)).where(DiagnosisRow.asset_id == AssetRow.id).scalar_subquery(),
 )
 _NEWEST = select(func.max(DiagnosisRow.id))
-_THIN = (
-    update(DiagnosisRow).where(DiagnosisRow.id == bindparam("number")).values(spectra=None, timeline=bindparam("runs"))
+_IS_REFERRED_TO = DiagnosisRow.feedback.is_not(None) | exists().where(
+    AlarmRow.asset_id == DiagnosisRow.asset_id,
+    (AlarmRow.diagnosis == DiagnosisRow.id) | (AlarmRow.since == DiagnosisRow.recorded_at),
 )
 
 _finished_at: WeakKeyDictionary[Site, int | None] = WeakKeyDictionary()  # the newest id when nothing was left to do
@@ -64,17 +50,12 @@ def thin_old_diagnoses(site: Site) -> None:
 
 def _thin(session: Session, asset_id: int, before: datetime) -> int:
     lock_asset(session, asset_id)
-    old = select(DiagnosisRow.id, DiagnosisRow.timeline).filter_by(asset_id=asset_id).where(*_MAY_BE_THINNED)
-    oldest = old.where(DiagnosisRow.recorded_at < before).order_by(DiagnosisRow.recorded_at).limit(BATCH)
-    if rows := session.execute(oldest).all():
-        session.connection().execute(_THIN, [{"number": row.id, "runs": _joined(row.timeline)} for row in rows])
-    return len(rows)
-
-
-def _joined(timeline: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """One entry for each run of windows that agree."""
-    runs = [[*run] for _, run in groupby(timeline, lambda each: (each["label"], each["unfamiliar"], each["stopped"]))]
-    return [run[0] | {"end": run[-1]["end"], "confidence": fmean(each["confidence"] for each in run)} for run in runs]
+    old = select(DetailRow.id).where(DetailRow.asset_id == asset_id, DetailRow.recorded_at < before)
+    ids = session.scalars(old.order_by(DetailRow.recorded_at).limit(BATCH)).all()
+    kept = session.scalars(select(DiagnosisRow.id).where(DiagnosisRow.id.in_(ids), _IS_REFERRED_TO)).all()
+    session.connection().execute(update(DetailRow).where(DetailRow.id.in_(kept)).values(recorded_at=None))
+    session.connection().execute(delete(DetailRow).where(DetailRow.id.in_({*ids} - {*kept})))
+    return len(ids)
 
 
 def _forget_keys(site: Site) -> bool:

@@ -35,7 +35,7 @@ from faultferry_target.diagnoses.measuring import (
     measure_recording,
     signals_in,
 )
-from faultferry_target.tables import AssetModelRow, AssetRow, DiagnosisRow
+from faultferry_target.tables import AssetModelRow, AssetRow, DetailRow
 from faultferry_target.trend.marks import replacements
 from faultferry_target.trend.retention import WHOLE_DAYS
 
@@ -80,11 +80,12 @@ def comparison_of(site: Site, session: Session, name: str, diagnosis: StoredDiag
 
 def _spectra_of(site: Site, session: Session, model: AssetModelRow, diagnosis: StoredDiagnosis) -> Spectra | None:
     """As stored, or else from the samples, where those are still kept."""
-    if stored := session.scalar(select(DiagnosisRow.spectra).filter_by(id=diagnosis.id)):
+    if stored := session.scalar(select(DetailRow.spectra).filter_by(id=diagnosis.id)):
         return Spectra.model_validate_json(stored)
     if diagnosis.recording_id and (row := session.get(RecordingRow, diagnosis.recording_id)):
         with suppress(RecordingError):
-            return measure_recording(load_recording(site, row, model.asset), model.manifest).spectra
+            measured = measure_recording(load_recording(site, row, model.asset), model.manifest)
+            return Spectra.model_validate_json(measured.spectra)
     return None
 
 
