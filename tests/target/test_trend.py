@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pytest
-from sqlalchemy import delete, event, func, insert, select, update
+from sqlalchemy import delete, event, insert, select, update
 
 import faultferry as ff
 from faultferry.errors import SiteError
@@ -101,12 +101,10 @@ class Plant:
                 dict(session.execute(select(table.__table__).filter_by(id=number)).mappings().one())
                 for table in (DiagnosisRow, DetailRow)
             )
-            first = session.scalar(select(func.max(DiagnosisRow.id))) + 1
-            rows = [row | {"id": first + n} | each for n, each in enumerate(changes)]
-            session.connection().execute(insert(DiagnosisRow), rows)
-            if new := [
-                details | {"id": each["id"], "recorded_at": each["recorded_at"]} for each in rows if each["channels"]
-            ]:
+            rows = [{name: row[name] for name in row.keys() - {"id"}} | each for each in changes]
+            inserting = insert(DiagnosisRow).returning(DiagnosisRow.id, DiagnosisRow.recorded_at)
+            new = [details | each._asdict() for each in session.connection().execute(inserting, rows)]
+            if rows[0]["channels"]:
                 session.connection().execute(insert(DetailRow), new)
 
     def diagnosis(self, number):
