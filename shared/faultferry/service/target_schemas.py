@@ -228,20 +228,6 @@ class Anchor(Options):
     label: str | None = Field(min_length=1, max_length=200, description="One of the model's classes. Null clears it.")
 
 
-class Samples(RotationOptions):
-    """One recording, as a device would send it. The speed and the orders are by default the asset's."""
-
-    # Without these settings, one channel's numbers would each be refused as a row, which takes ten times as long.
-    samples: Annotated[list[list[float]], Field(fail_fast=True)] | Annotated[list[float], Field(fail_fast=True)] = (
-        Field(union_mode="left_to_right", description="A row for each sample, a column for each channel.")
-    )
-    rate: float = Field(gt=0, description="Samples a second.")
-    channels: list[str] | None = Field(None, description="The columns' names. One channel needs none.")
-    units: dict[str, str] = Field({}, description="By channel. By default, the model's.")
-    name: str = Field("samples", max_length=200)
-    recorded_at: Time | None = Field(None, description="The time of the first sample. By default, now.")
-
-
 class Diagnoses(ReplyToFiles):
     model: int = Field(description="The number of the asset's model that was used.")
     withdrawn: Withdrawn
