@@ -57,5 +57,5 @@ PERMISSIONS: Permissions = {
 def build_app(site: Site) -> FastAPI:
     app = create_app(site, ROUTERS, PERMISSIONS, FILE_ROUTES)
     app.state.collectors = [open_alarms, undelivered_messages]
-    app.state.slow_imports = ["faultferry.models.model", "polars"]  # what the first diagnosis would wait for
+    app.state.slow_imports = ["faultferry.models.model", "polars", "scipy.fft"]  # for the first diagnosis
     return mount_console(app, "Operator", MENU, PAGES, {"withdrawn": WITHDRAWN, "faulty_baseline": FAULTY_BASELINE})

@@ -102,7 +102,7 @@ def test_an_asset_applies_them_in_diagnosing_and_in_checking_a_new_model(target,
     target.client.diagnose(asset, find_files(files[2]), ReadOptions(rate=RATE, speed=700, bearing=BEARING))
     assert known([target.client.asset(asset)]) == [("rpm", NUT)], "a diagnosis changes no setting"
     site, seen, predict = state_of(target), [], Model.predict
-    monkeypatch.setattr(Model, "predict", lambda model, given: seen.append(given) or predict(model, given))
+    monkeypatch.setattr(Model, "predict", lambda model, given, **_: seen.append(given) or predict(model, given))
     with site.sessions() as session:
         row = find_asset(session, asset)
         assert known(session.scalars(select(RecordingRow).filter_by(owner=row.id))) == [(None, {}), (700, ITS_ORDERS)]

@@ -91,7 +91,7 @@ def test_each_role_may_use_just_the_pages_whose_rest_calls_it_may_make(request, 
     for title, page in pages.items():
         path = re.sub(r"{\w+}", "1", page.path)
         response = browser.get(path) if page.method == "GET" else browser.submit(path, tag="none")
-        assert response.status_code in (200, 303, 403, 404, 422), title
+        assert response.status_code in (200, 303, 403, 404, 409, 422), title
         assert "script-src 'self';" in response.headers["content-security-policy"]
         allowed[title] = response.status_code != 403
     assert allowed == {title: all(letter in who_may[call] for call in page.needs) for title, page in pages.items()}

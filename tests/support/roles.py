@@ -80,6 +80,8 @@ WHO_MAY = {
         DELETE notifiers/{name} A
         POST   notifiers/{name}/test A
         GET    deliveries A
+        GET    assets/{name}/trend AOR
+        GET    assets/{name}/diagnoses/{diagnosis_id}/spectrum AOR
         GET    batches AOR
         POST   batches AO
         GET    batches/{batch_id} AOR

@@ -133,3 +133,24 @@ def test_feedback_on_a_pools_member_adapts_the_pool(target, asset, folders, late
     assert client.job(job).subject == f"pool {asset}"
     client.wait(job)
     assert client.asset_model(asset, 3).report.anchors == 1
+
+
+def test_a_fault_named_on_one_asset_is_known_on_a_like_one_and_can_be_forgotten(
+    target, pulled, commissioned, baseline, healthy, name, command
+):
+    client, twin, fault = target.client, f"{name}-twin", f"Loose mount {name}"
+    client.create_asset(twin, pulled.name, pulled.source)
+    client.wait(client.commission(twin, find_files(baseline), READING).job.id)
+    loose = louder(healthy[6:])
+    states(target, commissioned, loose[:3])
+    (alarm,) = client.alarms(asset=commissioned)
+    try:
+        assert "on like assets too" in command("correct", fault, "--new-fault", "--alarm", alarm.id).stdout
+        assert client.alarm(alarm.id).label == fault
+        assert set(states(target, commissioned, loose[3:6]) + states(target, twin, loose[6:])) == {fault}
+        assert set(states(target, twin, healthy[6:9])) == {"healthy"}
+        assert [each.label for each in client.alarms(asset=twin)] == [fault]
+    finally:  # or other tests' assets would know it
+        for each in client.faults():
+            client.forget_fault(each.id)
+    assert fault not in states(target, twin, louder(healthy[:1]))

@@ -29,7 +29,7 @@ CELLS = {"severity": "3.25", "evidence": "'=cmd shows <b>impacts</b>?[2J. | curr
 def with_findings(monkeypatch):
     """Every model in this process finds the same, so that the tests know what must be shown."""
     predict, findings = Model.predict, {"severity": 3.25, "evidence": EVIDENCE}
-    monkeypatch.setattr(Model, "predict", lambda *given: [d.model_copy(update=findings) for d in predict(*given)])
+    monkeypatch.setattr(Model, "predict", lambda *given, **_: [d.model_copy(update=findings) for d in predict(*given)])
 
 
 def last_cells(text):

@@ -51,7 +51,10 @@ class Facts(RotationOptions):
 class Samples(Facts):
     """One recording, as a device would send it. The speed and the orders are by default the asset's."""
 
-    samples: list[list[Value]] | list[Value] = Field(description="A row for each sample, a column for each channel.")
+    # Without these settings, one channel's numbers would each be refused as a row, which takes ten times as long.
+    samples: Annotated[list[list[Value]], Field(fail_fast=True)] | Annotated[list[Value], Field(fail_fast=True)] = (
+        Field(union_mode="left_to_right", description="A row for each sample, a column for each channel.")
+    )
     rate: float = Field(gt=0, description="Samples a second.")
     recorded_at: Time | None = Field(None, description="The time of the first sample. By default, now.")
 

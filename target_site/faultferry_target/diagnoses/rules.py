@@ -12,6 +12,7 @@ from faultferry.recordings.recording import Recording
 from faultferry.service import target_schemas
 from faultferry.site.store.recordings import Incoming, with_usual
 from faultferry.site.store.site import Site
+from faultferry_target.assets.faults import faults_of
 from faultferry_target.assets.loading import is_plainly_healthy, load_model
 from faultferry_target.assets.models import no_such_model
 from faultferry_target.assets.periods import assign_recording_times
@@ -75,8 +76,9 @@ def _diagnose(
     recordings = model.manifest.layout.without_scraps(recordings)
     used = with_usual(recordings, chosen.speed, chosen.orders, notes)
     is_stored, ids = chosen.number == chosen.active_model, list[int]()
+    faults = faults_of(session, chosen.asset_id)
     with _ONE_AT_A_TIME if sum(recording.samples.size for recording in recordings) <= SHORT else nullcontext():
-        diagnoses = model.predict(used)
+        diagnoses = model.predict(used, faults=faults)
         measured = [measure_recording(each, model.manifest) for each in used if is_stored]
     if diagnoses and is_stored:
         findings = [
