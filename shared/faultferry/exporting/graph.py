@@ -18,6 +18,7 @@ from faultferry.models.architectures import Shape
 from faultferry.models.diagnosis import has_faulty_channel, score_windows
 from faultferry.models.guarded.orders import order_lines
 from faultferry.models.network import Network
+from faultferry.models.ranges import measure_extents
 
 BROKEN_SENSOR_SCORE = 1e9
 
@@ -31,13 +32,14 @@ class Scorer(nn.Module):
 
     def forward(self, windows: Tensor, rotation: tuple[Tensor, ...] = ()) -> tuple[Tensor, Tensor]:
         with _ExportableCalls():
-            inputs, problems, total = self.network.front_end(windows), self.network.ranges(windows), windows.sum((1, 2))
+            inputs, problems = self.network.front_end(windows), self.network.ranges(measure_extents(windows))
+            total = windows.sum((1, 2))
             if rotation:
                 spans, rates, speeds, orders = rotation
                 lines = order_lines(spans, speeds.abs() / 60 / rates[:, None], orders)
                 inputs = torch.cat([inputs[..., : -lines.shape[-1]], lines], -1)
                 total = total + spans.sum((1, 2)) + rates + speeds.sum(1) + orders.sum(1)
-            probabilities, novelty = score_windows(self.network, inputs, problems)
+            probabilities, novelty = score_windows(self.network.read(inputs), problems)
         # The product refuses samples that are not numbers. A graph cannot, and NaN would pass for "not over 1".
         unreadable = ~(total + probabilities.sum(1) + novelty).isfinite()
         probabilities = torch.where(unreadable[:, None], 1, probabilities)

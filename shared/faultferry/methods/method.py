@@ -27,6 +27,18 @@ class Target:
     length: float  # of the signal, in windows that do not overlap
     speeds: Tensor  # the mean rpm of each window's recording, or 0
 
+    def only(self, rows: Tensor) -> "Target":
+        """The windows of some whole recordings. `rows` has a flag for each window."""
+        following = torch.where(self.following < 0, self.following, rows.cumsum(0)[self.following] - 1)
+        columns = (each[rows] for each in (self.inputs, self.anchors, self.recordings, self.times, following))
+        inputs, anchors, recordings, times, following = columns
+        return Target(inputs, anchors, recordings, times, following, length_of(times), self.speeds[rows])
+
+
+def length_of(times: Tensor) -> float:
+    """Of the signal that windows at these times cover, in windows."""
+    return 1 + float(times.diff().clamp(max=1).sum())
+
 
 @dataclass(frozen=True)
 class Adaptation:
@@ -38,6 +50,7 @@ class Adaptation:
     grounds: Sequence[str] = ()  # why it can be, if there are no doubts
     to_label: Sequence[int] = ()  # the recordings whose labels would help most
     baseline_looks_faulty: bool = False
+    healthy_states: int = 0
 
 
 class Method(Protocol):

@@ -11,12 +11,13 @@ from faultferry.errors import OptionError, RecordingError
 from faultferry.methods.advice import advice_on
 from faultferry.methods.anchors import UNLABELLED, anchor_classes
 from faultferry.methods.devices import seeded
-from faultferry.methods.method import Adaptation, Method, Target
+from faultferry.methods.method import Adaptation, Method, Target, length_of
 from faultferry.models.manifest import Manifest
 from faultferry.models.model import Model
 from faultferry.models.network import Network, in_batches
-from faultferry.models.ranges import describe_problems
+from faultferry.models.ranges import describe_problems, extents_of
 from faultferry.models.results import Report
+from faultferry.models.speeds import speed_ranges, window_speeds
 from faultferry.models.standstill import stopped_windows
 from faultferry.options import AdaptOptions, MethodName
 from faultferry.progress import Progress
@@ -74,14 +75,15 @@ def _adapt_network(
     windows = _choose_windows(recordings, manifest, anchors)
     network = copy.deepcopy(source)
     # A label, or a shaft's speed and orders, can bring in a machine whose signals have another size.
-    problems, running = network.problems(windows), anchors.numpy() != UNLABELLED
+    extents = extents_of(windows)
+    problems, running = network.ranges(extents), anchors.numpy() != UNLABELLED
     running[[number for number, spans in enumerate(windows.spans) if spans]] = True
     at_source = describe_problems(problems, manifest.channels)
     if running[windows.owners].any():
-        network.ranges.admit(map(torch.from_numpy, windows.only(running[windows.owners]).batches()))
-        problems = network.problems(windows) if at_source else problems
+        network.ranges.admit(extents[:, running[windows.owners]])
+        problems = network.ranges(extents) if at_source else problems
     # A broken sensor or an idle machine must not be learned as a class.
-    stopped = stopped_windows(network.ranges, windows, recordings, manifest.rate)
+    stopped = stopped_windows(network.ranges, windows, extents, recordings, manifest.rate)
     usable = ((problems.amax(1) == 0) & ~stopped).numpy()
     windows = windows.only(usable) if usable.any() else windows
 
@@ -112,6 +114,8 @@ def _adapt_network(
         advice=[*resized, *advice_on(recordings, manifest)],
         cautions=manifest.held_out.warnings(),
         baseline_looks_faulty=result.baseline_looks_faulty,
+        baseline_speeds=_baseline_speeds(recordings, windows, anchors, manifest) if result.adapted else [],
+        healthy_states=result.healthy_states,
         to_label=[recordings[owner].name for owner in result.to_label if doubts],
         problems=found,
         recordings=len(recordings),
@@ -119,6 +123,17 @@ def _adapt_network(
         anchors=sum(recording.label is not None for recording in recordings),
         non_private=manifest.non_private,
     )
+
+
+def _baseline_speeds(
+    recordings: Sequence[Recording], windows: Windows, anchors: Tensor, manifest: Manifest
+) -> list[tuple[float, float]]:
+    speeds = [
+        window_speeds(recording, windows.starts[windows.owners == number], windows.size, manifest.rate)
+        for number, (recording, anchor) in enumerate(zip(recordings, anchors.tolist(), strict=True))
+        if recording.speed and manifest.healthy and anchor == manifest.healthy_number
+    ]
+    return speed_ranges(np.concatenate(speeds)) if speeds else []
 
 
 def _choose_windows(recordings: Sequence[Recording], manifest: Manifest, anchors: Tensor) -> Windows:
@@ -134,7 +149,6 @@ def _target(network: Network, windows: Windows, anchors: Tensor, recordings: Seq
     later = np.minimum(np.searchsorted(times, times + windows.size), len(times) - 1)
     follows = (windows.owners[later] == windows.owners) & (times[later] >= times + windows.size)
     owners, following = torch.from_numpy(windows.owners), torch.from_numpy(np.where(follows, later, UNLABELLED))
-    length = 1 + float(np.minimum(np.diff(times) / windows.size, 1).sum())
     device, inputs = network.device, network.prepare(windows)
     speeds = torch.tensor([float(np.mean(rpm_of(recording))) for recording in recordings])
     return Target(
@@ -143,6 +157,6 @@ def _target(network: Network, windows: Windows, anchors: Tensor, recordings: Seq
         recordings=owners.to(device),
         times=torch.from_numpy(times / windows.size).to(device),
         following=following.to(device),
-        length=length,
+        length=length_of(torch.from_numpy(times / windows.size)),
         speeds=speeds[owners].to(device),
     )

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from faultferry.models.guarded.centres import HealthyStates
 from faultferry.models.guarded.format1 import Format1Cnn
 from faultferry.models.guarded.network import SpectralCnn
 from faultferry.models.manifest import FORMAT, Architecture, Manifest
@@ -30,10 +31,13 @@ class Shape:
     parts: int = 0
     format: int = FORMAT
     healthy: int = -1  # its place among the classes
+    healthy_states: int = 0
 
     @classmethod
     def of(cls, manifest: Manifest) -> "Shape":
         shape = cls.of_layout(manifest.architecture, manifest.layout, manifest.classes, manifest.healthy)
+        if manifest.report and (count := manifest.report.healthy_states):
+            shape = replace(shape, healthy=manifest.healthy_number, healthy_states=count)
         return replace(shape, format=manifest.format)
 
     @classmethod
@@ -53,6 +57,11 @@ class Shape:
     def build_spectral(self) -> SpectralCnn:
         """A blank default network."""
         sizes = self.channels, self.window, self.classes
-        if self.format == 1:
-            return Format1Cnn(*sizes)
-        return SpectralCnn(*sizes, slow=self.slow, parts=self.parts, healthy=self.healthy)
+        network = (
+            Format1Cnn(*sizes)
+            if self.format == 1
+            else SpectralCnn(*sizes, slow=self.slow, parts=self.parts, healthy=self.healthy)
+        )
+        if self.healthy_states:
+            network.features.healthy_states = HealthyStates(self.healthy_states, network.features.space, self.healthy)
+        return network

@@ -33,9 +33,9 @@ def learn_fault(network: Network, manifest: Manifest, name: str, findings: Seque
         )
     if not findings:
         raise RecordingError(f'There are no recordings to learn "{name}" from. Give at least one.')
-    examples = [each.inputs.mean(0) for each in findings if len(each.inputs)]
+    examples = [each.mean_alarming() for each in findings if each.alarming.any()]
     if 2 * len(examples) <= len(findings):
-        raise _nothing_to_learn(name, [each.diagnosis for each in findings if not len(each.inputs)])
+        raise _nothing_to_learn(name, [each.diagnosis for each in findings if not each.alarming.any()])
     faulty, healthy, part = signature_of(network, manifest, torch.stack(examples))
     layout = manifest.model_dump(include={"channels", "units", "rate", "window"})
     # As text, single precision has half the digits to store.
@@ -60,10 +60,9 @@ def _nothing_to_learn(name: str, diagnoses: Sequence[Diagnosis]) -> RecordingErr
 def name_fault(network: Network, manifest: Manifest, finding: Finding, faults: Sequence[SiteFault]) -> Diagnosis:
     """The diagnosis, renamed if one of `faults` fits it. A recording that was cleared is never looked at."""
     diagnosis = finding.diagnosis
-    if not (faults and len(finding.inputs) and isinstance(network, SpectralCnn)):
+    if not (faults and finding.alarming.any() and isinstance(network, SpectralCnn)):
         return diagnosis
-    known = None if diagnosis.unfamiliar else manifest.classes.index(diagnosis.label)
-    if not (match := best_match(network, manifest, finding.inputs.mean(0), known, faults)):
+    if not (match := best_match(network, manifest, finding.mean_alarming(), faults, unfamiliar=diagnosis.unfamiliar)):
         return diagnosis
     fault, similarity = match
     named = {"label": fault.name, "confidence": similarity, "unfamiliar": False}

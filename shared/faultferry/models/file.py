@@ -48,7 +48,10 @@ class ModelFile:
     @classmethod
     def of(cls, manifest: Manifest, tensors: Mapping[str, NDArray[Any]]) -> "ModelFile":
         # A model of an earlier format gains no field, so it keeps its digest.
-        return cls(_canonical(manifest.model_dump(mode="json", exclude_unset=manifest.format < FORMAT)), tensors)
+        fields = manifest.model_dump(mode="json", exclude_unset=manifest.format < FORMAT)
+        if manifest.report:  # nor does an earlier report
+            fields["report"] = manifest.report.model_dump(mode="json", exclude_unset=True)
+        return cls(_canonical(fields), tensors)
 
     @classmethod
     def read(cls, path: Path) -> "ModelFile":

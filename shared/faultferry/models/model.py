@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -88,20 +89,17 @@ class Model:
     @classmethod
     def from_file(cls, file: ModelFile, name: str) -> "Model":
         """Return the model in `file`. Raises `ModelFileError`, calling it `name`, if its tensors do not fit."""
-        manifest = file.manifest
-
-        def blank() -> Network:
-            return Shape.of(manifest).build()
-
+        manifest, shape = file.manifest, Shape.of(file.manifest)
         with torch.random.fork_rng(devices=[]):
-            model = cls(manifest, blank(), blank().eval() if manifest.parent else None)
-        needed = {key: tensor.shape for key, tensor in model._stored().items()}
+            source = replace(shape, healthy_states=0).build().eval() if manifest.parent else None
+            model = cls(manifest, shape.build(), source)
+        blanks = model._stored()
+        needed = {key: tensor.shape for key, tensor in blanks.items()}
         finite = all(np.isfinite(tensor).all() for tensor in file.tensors.values())
         if not finite or needed != {key: tensor.shape for key, tensor in file.tensors.items()}:
             raise ModelFileError(f"{name} holds tensors that do not fit its manifest. Copy, pull or train it again.")
-        model._parts().load_state_dict(
-            {key: torch.tensor(tensor) for key, tensor in file.tensors.items()}, strict=False
-        )
+        for key, blank in blanks.items():  # they share the network's memory
+            blank.numpy()[...] = file.tensors[key]
         return model
 
     def _stored(self) -> dict[str, Tensor]:

@@ -1,9 +1,11 @@
 """What each channel looked like at the source, so that a broken sensor or a wrong unit is named as such."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
+
+from faultferry.recordings.windows import Windows
 
 FAR = 30  # times the source's range. A wrong unit prefix gives 1,000.
 CLIPPED_SHARE = 0.03
@@ -27,20 +29,19 @@ class ChannelRanges(nn.Module):
         self.register_buffer("low", torch.zeros(3, channels))
         self.register_buffer("high", torch.zeros(3, channels))
 
-    def fit(self, batches: Iterable[Tensor]) -> None:
-        levels = torch.cat([_levels(batch) for batch in batches], 1)
+    def fit(self, extents: Tensor) -> None:
         # Rounding to powers of two keeps any one window's values out of the model.
-        self.low, self.high = levels.amin(1).log2().floor().exp2(), levels.amax(1).log2().ceil().exp2()
+        self.low, self.high = extents.amin(1).log2().floor().exp2(), extents.amax(1).log2().ceil().exp2()
 
-    def admit(self, batches: Iterable[Tensor]) -> None:
+    def admit(self, extents: Tensor) -> None:
         """Widen the ranges to hold the median of these windows, which are known to be of a running machine."""
-        usual = torch.cat([_levels(batch) for batch in batches], 1)[:2].median(1).values.log2().round().exp2()
+        usual = extents[:2].median(1).values.log2().round().exp2()
         self.low[:2] = torch.where(usual > 0, self.low[:2].minimum(usual), self.low[:2])
         self.high[:2] = self.high[:2].maximum(usual)
 
-    def forward(self, windows: Tensor) -> Tensor:
+    def forward(self, extents: Tensor) -> Tensor:
         """Shaped (windows, channels): 0 where all is well, or else the problem's place in PROBLEMS, from 1."""
-        size, span, at_limit = _levels(windows)
+        size, span, at_limit = extents
         (least_size, least_span, _), (most_size, most_span, most_at_limit) = self.low, self.high
         found = [
             (size == 0) & (least_size > 0),
@@ -63,7 +64,12 @@ def describe_problems(problems: Tensor, channels: Sequence[str]) -> list[str]:
     ]
 
 
-def _levels(windows: Tensor) -> Tensor:
+def extents_of(windows: Windows) -> Tensor:
+    """Shaped (3, windows, channels), as `ChannelRanges` takes them."""
+    return torch.cat([measure_extents(torch.from_numpy(batch)) for batch in windows.batches()], 1)
+
+
+def measure_extents(windows: Tensor) -> Tensor:
     """Each channel's largest magnitude, its span, and the share of its samples that lie at either end of that."""
     lowest, highest = windows.amin(-1), windows.amax(-1)
     inside = (windows - lowest[..., None]).minimum(highest[..., None] - windows).sign().mean(-1)

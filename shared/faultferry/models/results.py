@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, computed_field
 
 POOR_ACCURACY = 0.9
 MOST_EVIDENCE = 4
+MOST_HEALTHY_STATES = 64
 
 Split = Literal["recording", "time", "none"]
 
@@ -70,6 +71,10 @@ class Report(Result):
     advice: list[str] = Field([], description="What would help, such as a speed or a healthy baseline.")
     cautions: list[str] = Field([], description="The source's warnings, such as a channel that gives the class away.")
     baseline_looks_faulty: bool = Field(False, description="Recordings that were labelled healthy look like a fault.")
+    baseline_speeds: list[tuple[float, float]] = Field([], description="The ranges of rpm that those recordings hold.")
+    healthy_states: int = Field(
+        0, ge=0, le=MOST_HEALTHY_STATES, description="How many have limits of their own. 0 if the class's limit serves."
+    )
     to_label: list[str] = Field(description="If it is not trusted, the recordings whose labels would help most.")
     problems: list[str] = Field(description="What is wrong with a channel. Such windows are not learned from.")
     recordings: int

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from faultferry.models.ranges import ChannelRanges
+from faultferry.models.speeds import SLOWEST_RPM
 from faultferry.recordings.recording import Recording
 from faultferry.recordings.spans import rpm_of
 from faultferry.recordings.windows import Windows, is_slow
@@ -22,12 +23,13 @@ KURTOSIS = (2.3, 3.8)  # noise has 3, a tone less, and impacts more
 MOST_SKEW = 0.3
 NEAR_ZERO = 15  # deviations of its noise, which allows for a sensor's offset
 MOST_EXAMINED = 64  # windows of a recording
-SLOWEST_RPM = 1
 
 
-def stopped_windows(ranges: ChannelRanges, windows: Windows, recordings: Sequence[Recording], rate: float) -> Tensor:
+def stopped_windows(
+    ranges: ChannelRanges, windows: Windows, extents: Tensor, recordings: Sequence[Recording], rate: float
+) -> Tensor:
     """A recording's quiet windows are judged together, since one alone says little of its spectrum."""
-    loudness = torch.cat([_loudness(ranges, torch.from_numpy(batch)) for batch in windows.batches()])
+    loudness = _loudness(ranges, extents)
     channels = loudness.shape[1]
     # One quiet channel among several is a broken sensor.
     quietest = loudness.topk(max(math.ceil(channels / 2), min(channels, 2)), largest=False).values
@@ -43,14 +45,12 @@ def stopped_windows(ranges: ChannelRanges, windows: Windows, recordings: Sequenc
     return torch.from_numpy(stopped)
 
 
-def _loudness(ranges: ChannelRanges, windows: Tensor) -> Tensor:
+def _loudness(ranges: ChannelRanges, extents: Tensor) -> Tensor:
     """Of each channel, where 1 is the source's least.
 
     It is infinite in a window in which a channel is held high, as by a stalled drive, or in which none moves at all.
     """
-    lowest, highest = windows.amin(-1), windows.amax(-1)
-    size, span = highest.maximum(-lowest), highest - lowest
-    (least_size, least_span, _), most_size = ranges.low.cpu(), ranges.high[0].cpu()
+    (size, span, _), (least_size, least_span, _), most_size = extents, ranges.low, ranges.high[0]
     held_high = (size > most_size) | (span < QUIET * least_span) & (size > 2 * least_size)
     loudness: Tensor = (size / least_size).fmin(span / least_span).nan_to_num(torch.inf)
     return loudness.masked_fill((held_high.any(1) | (span == 0).all(1))[:, None], torch.inf)

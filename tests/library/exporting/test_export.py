@@ -3,6 +3,7 @@ import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -85,7 +86,10 @@ def kept(model, lab):
 
 @pytest.fixture(scope="module")
 def with_orders():
-    return ff.adapt(ff.train(OWNERS.runs()), OTHER.run("healthy", seconds=2))
+    baseline = [rig.run("healthy", seconds=2) for rig in (OTHER, replace(OTHER, gain=30))]
+    model = ff.adapt(ff.train(OWNERS.runs()), baseline)
+    assert model.report.healthy_states == 2
+    return model
 
 
 def test_the_command_is_quiet_and_its_file_runs_without_torch(adapted, later, tmp_path, capfd):

@@ -195,7 +195,9 @@ def well_named(network):
     """All classes, as at the source, and the outcome of naming them rightly."""
     target, truth = target_of([0, 1, 2, 3])
     survey = Survey.of(network, target)
-    outcome = verdict.Outcome(Basis.MATCHING, 5, truth, truth, survey.probabilities, truth < 0, 0 * truth - 1.0, False)
+    outcome = verdict.Outcome(
+        Basis.MATCHING, 5, truth, truth, survey.probabilities, truth, truth < 0, 0 * truth - 1.0, False
+    )
     return outcome, survey, target
 
 

@@ -5,6 +5,7 @@ from torch import Tensor
 from torch.nn.functional import one_hot
 
 from faultferry.models.guarded.amplitudes import KERNELS
+from faultferry.models.guarded.centres import AssetCentres
 from faultferry.models.guarded.features import SpectralFeatures
 from faultferry.models.guarded.network import SpectralCnn
 from faultferry.models.guarded.settings import SETTINGS
@@ -41,9 +42,11 @@ def _part_chances(shares: Tensor) -> Tensor:
 
 
 @torch.no_grad()
-def place_asset(features: SpectralFeatures, points: Tensor, labels: Tensor, healthy: int) -> None:
+def place_asset(
+    features: SpectralFeatures, points: Tensor, labels: Tensor, healthy: int, into: AssetCentres | None = None
+) -> None:
     """A class that is absent moves by the shift that the present ones share, and gets a wider spread."""
-    space, source, asset = features.space, features.source, features.asset
+    space, source, asset = features.space, features.source, into or features.asset
     present = labels.bincount(minlength=len(source.points)) > 0
     means = group_means(points, labels, len(present))
     residuals = points - means[labels]
@@ -72,3 +75,10 @@ def place_asset(features: SpectralFeatures, points: Tensor, labels: Tensor, heal
         drift[healthy] = SETTINGS.healthy_margin * features.giveaways  # a confounded channel drifts from day to day
     asset.fit_limits(space, points, labels, margins)
     asset.limits += drift
+
+
+def widen_to_source(features: SpectralFeatures, fault: int) -> None:
+    """A few recordings understate how a fault varies, so its limit reaches as far as the source's does."""
+    source, asset = features.source, features.asset
+    finer = features.space.pooled((source.spreads[fault] / asset.spreads[fault]).T).clamp(min=0)
+    asset.limits[fault] = asset.limits[fault].maximum(source.limits[fault] + finer)

@@ -6,8 +6,11 @@ A window's novelty score is exp(log distance from its class's centre - that clas
 import torch
 from torch import Tensor, nn
 
+from faultferry.models.guarded.noise import with_flatness
 from faultferry.models.guarded.settings import SETTINGS
 from faultferry.models.guarded.view_space import ViewSpace
+
+COLUMNS_AT_ONCE = 2**14
 
 
 class Centres(nn.Module):
@@ -27,11 +30,16 @@ class Centres(nn.Module):
 
     def distances(self, space: ViewSpace, points: Tensor) -> Tensor:
         """Squared, in spreads, and shaped (points, classes, views)."""
-        return space.distances(self.damped(space, points), self.damped(space, self.points)) / self.spreads.sum(2)
+        damped, count = self.damped(space, torch.cat([self.points, points])), len(self.points)
+        return space.distances(damped[count:], damped[:count]) / self.spreads.sum(2)
 
     def log_novelty(self, space: ViewSpace, points: Tensor, labels: Tensor) -> Tensor:
         """The logarithm of the novelty score. It is by channel, since a new fault may show in only one."""
         return self._log_distance(space, points, labels) - self.limits[labels]
+
+    def against(self, space: ViewSpace, points: Tensor, labels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Each point's log novelty, with the centre and the spreads that it is measured by."""
+        return self.log_novelty(space, points, labels), self.points[labels], self.spreads[labels]
 
     def fit_limits(self, space: ViewSpace, points: Tensor, labels: Tensor, margins: Tensor) -> None:
         """`margins` has one for each class."""
@@ -63,3 +71,25 @@ class AssetCentres(Centres):
 
     def damped(self, space: ViewSpace, points: Tensor) -> Tensor:
         return space.damp(points, self.nuisance)
+
+
+class HealthyStates(Centres):
+    """Where an asset has these, a healthy window is measured from the nearest of them, and not from its class."""
+
+    def __init__(self, count: int, space: ViewSpace, healthy: int) -> None:
+        super().__init__(count, space)
+        self.healthy = healthy
+
+    def nearest(self, space: ViewSpace, points: Tensor) -> Tensor:
+        """The state for which each point is least novel."""
+        if len(self.points) == 1:
+            return torch.zeros_like(points[:, 0], dtype=torch.long)
+        at_once = max(1, COLUMNS_AT_ONCE // self.points.shape[1])
+        batches = zip(*(each.split(at_once) for each in (self.points, self.spreads, self.limits)), strict=True)
+        return torch.cat([beyond_states(space, points, *batch) for batch in batches]).argmin(0)
+
+
+def beyond_states(space: ViewSpace, points: Tensor, centres: Tensor, spreads: Tensor, limits: Tensor) -> Tensor:
+    """The log novelty of each point for each of these states, shaped (states, points)."""
+    by_channel = space.log_distance(points - centres[:, None], spreads[:, None]) - limits[:, None]
+    return with_flatness(space, points, centres[:, None], by_channel)

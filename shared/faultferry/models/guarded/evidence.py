@@ -19,21 +19,26 @@ def band_evidence(
 
     `spreads` is shaped (windows, views, channels), and `strengths` (windows, channels).
     """
-    views = zip(space.views(differences), spreads.unbind(1), space.sizes, strict=True)
-    standard = dict(
-        zip(VIEWS, (v.unflatten(1, (-1, size)) / (s[..., None] / size).sqrt() for v, s, size in views), strict=True)
-    )
+    parts, names = space.views(differences), [*VIEWS]
+
+    def standard(view: str) -> Tensor:
+        number = names.index(view)
+        size = space.sizes[number]
+        return torch.unflatten(parts[number], 1, (-1, size)) / (spreads[:, number, :, None] / size).sqrt()
+
     count = min(16, space.sizes[0])
-    changes = torch.cat([adaptive_avg_pool1d(standard["mean"], count), standard["level"][..., :1]], 2)
+    changes = torch.cat([adaptive_avg_pool1d(standard("mean"), count), standard("level")[..., :1]], 2)
     sizes, places = changes.abs().topk(2)
     weighted = (strengths[..., None] * sizes / (sizes[..., :1] + TINY)).flatten(1)
     strongest, picks = weighted.topk(min(MOST_EVIDENCE, weighted.shape[1]))
     rises = changes.gather(2, places).flatten(1).gather(1, picks) > 0
-    edges = [float(f"{manifest.rate / 2 * n / count:.3g}") for n in range(count + 1)]
+
+    def edge(number: int) -> float:
+        return float(f"{manifest.rate / 2 * number / count:.3g}")
 
     def describe(strength: float, pick: int, place: int, rise: bool) -> Evidence:
         channel = manifest.channels[pick // 2]
-        band = (edges[place], edges[place + 1]) if place < count else None
+        band = (edge(place), edge(place + 1)) if place < count else None
         change = f"at {band[0]:g}-{band[1]:g} Hz" if band else "in level"
         description = f"{channel}: {'higher' if rise else 'lower'} {change}"
         return Evidence(channel=channel, band=band, strength=strength, description=description)

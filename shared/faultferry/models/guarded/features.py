@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from faultferry.models.guarded.amplitudes import LevelProjection
-from faultferry.models.guarded.centres import AssetCentres, Centres
+from faultferry.models.guarded.centres import AssetCentres, Centres, HealthyStates
 from faultferry.models.guarded.front_end import FrontEnd
 from faultferry.models.guarded.orders import LINES, UNKNOWN, OrderConvolution
 from faultferry.models.guarded.settings import SETTINGS
@@ -42,6 +42,7 @@ class SpectralFeatures(nn.Module):
         self.space = ViewSpace(channels, front_end.views.sizes)
         self.source = Centres(classes, self.space)
         self.asset = AssetCentres(classes, self.space)
+        self.healthy_states: HealthyStates | None = None
         self.levels = LevelProjection(channels, classes) if shares else None
         self.orders = OrderConvolution(channels, lines // LINES) if lines else None
         self.register_buffer("giveaways", torch.zeros(channels))
@@ -49,7 +50,7 @@ class SpectralFeatures(nn.Module):
         self.register_buffer("vote", torch.zeros(1))
 
     def describe(self, inputs: Tensor) -> Descriptors:
-        views, shares, lines = inputs.split(self.widths, -1)
+        views, shares, lines = inputs.split_with_sizes(self.widths, -1)
         return Descriptors(self.space(views), shares, lines)
 
     def source_evidence(self, windows: Descriptors) -> Tensor:
@@ -74,13 +75,24 @@ class SpectralFeatures(nn.Module):
 
     def log_novelty(self, points: Tensor, labels: Tensor) -> Tensor:
         """By channel, and over 0 where a window is unfamiliar for its class."""
-        at_source = self.source.log_novelty(self.space, points, labels)
-        if not self.asset.seen.any():
-            return at_source
-        on_asset = self.asset.log_novelty(self.space, points, labels)
-        # Unless a class is accepted, the asset's windows can only narrow what is familiar.
-        narrowed = torch.where(self.asset.seen[labels, None] > 0, at_source.maximum(on_asset), at_source)
-        return torch.where(self.asset.vouched[labels, None] > 0, on_asset, narrowed)
+        return self.against(points, labels)[0]
+
+    def against(self, points: Tensor, labels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Each point's log novelty for its class, with the centre and the spreads that it is measured by."""
+        space, asset = self.space, self.asset
+        seen, unaccepted = asset.seen[labels] > 0, asset.vouched[labels] == 0
+        if not seen.any():
+            return self.source.against(space, points, labels)
+        found = asset.against(space, points, labels)
+        if states := self.healthy_states:
+            found = _chosen(
+                labels == states.healthy, states.against(space, points, states.nearest(space, points)), found
+            )
+        if unaccepted.any():  # the asset's windows can then only narrow what is familiar
+            at_source = self.source.against(space, points, labels)
+            narrowed = torch.where(unaccepted[:, None], found[0].maximum(at_source[0]), found[0])
+            found = _chosen(seen, (narrowed, *found[1:]), at_source)
+        return found
 
     def joined(self, evidence: Tensor, windows: Descriptors) -> Tensor:
         """The centres' evidence, followed by what the convolutions find."""
@@ -94,3 +106,9 @@ class SpectralFeatures(nn.Module):
     def forward(self, inputs: Tensor) -> Tensor:
         windows = self.describe(inputs)
         return self.joined(self.evidence(windows), windows)
+
+
+def _chosen(rows: Tensor, these: tuple[Tensor, ...], others: tuple[Tensor, ...]) -> tuple[Tensor, Tensor, Tensor]:
+    masks = rows[:, None], rows[:, None], rows[:, None, None]
+    log_novelty, centres, spreads = map(torch.where, masks, these, others)
+    return log_novelty, centres, spreads

@@ -6,15 +6,12 @@ import torch
 from torch import Tensor
 
 from faultferry.models.guarded.classifier import EvidenceClassifier
-from faultferry.models.guarded.evidence import band_evidence, order_evidence
 from faultferry.models.guarded.features import Descriptors, SpectralFeatures
 from faultferry.models.guarded.front_end import FrontEnd
-from faultferry.models.guarded.noise import flatness_log_novelty
 from faultferry.models.guarded.orders import LINES, lines_of
+from faultferry.models.guarded.reading import SpectralReading
 from faultferry.models.guarded.settings import SETTINGS
-from faultferry.models.manifest import Manifest
 from faultferry.models.network import Network
-from faultferry.models.results import Evidence
 from faultferry.recordings.windows import Windows
 
 
@@ -75,58 +72,12 @@ class SpectralCnn(Network):
         is_healthy = torch.arange(len(chances), device=chances.device) == self.healthy
         return (chances > SETTINGS.usual_chance) & ~(is_healthy[:, None] & has_limit)
 
-    def log_novelty(self, windows: Descriptors, labels: Tensor) -> Tensor:
-        """Over 0 where a window is unfamiliar for its class. A part's own impacts are familiar on any machine."""
-        features = self.features
-        centres = torch.where(features.asset.seen[:, None] > 0, features.asset.points, features.source.points)
-        flatness = flatness_log_novelty(features.space, windows.points, centres[labels]).amax(1)
-        log_novelty = features.log_novelty(windows.points, labels).amax(1)
-        log_novelty = torch.where(flatness > 0, log_novelty.maximum(flatness), log_novelty)
-        if self.features.orders is None:
-            return log_novelty
-        named, unexpected = self.impact_support(windows, labels)
-        height = self.features.orders.scores(windows.lines).amax((1, 2)).abs()
-        return torch.where(
-            named, log_novelty.minimum(-height), torch.where(unexpected, log_novelty.maximum(height), log_novelty)
-        )
-
-    def assess(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
-        windows = self.features.describe(inputs)
-        logits = self.classify(windows)
-        novelty = self.log_novelty(windows, logits.argmax(1)).exp()
-        # The more novel a window is, the nearer its probabilities come to uniform.
-        belief = self.features.reliability / novelty.clamp(min=1).square()[:, None]
-        return belief * logits.softmax(1) + (1 - belief) / logits.shape[1], novelty
-
-    def severity(self, inputs: Tensor, reference: Tensor) -> Tensor:
-        windows = self.features.describe(inputs)
-        # Halved, since novelty is a ratio of squared distances and an impact score one of amplitudes.
-        log_novelty = self.features.log_novelty(windows.points, reference).amax(1) / 2
-        if self.features.orders:
-            log_novelty = log_novelty.maximum(self._unexpected_impacts(windows, reference).amax((1, 2)))
-        return log_novelty.exp()
-
-    def evidence(self, inputs: Tensor, reference: Tensor, labels: Tensor, manifest: Manifest) -> list[list[Evidence]]:
-        features, windows = self.features, self.features.describe(inputs)
-        source, asset, seen = features.source, features.asset, features.asset.seen[reference] > 0
-        centres = torch.where(seen[:, None], asset.points[reference], source.points[reference])
-        spreads = torch.where(seen[:, None, None], asset.spreads[reference], source.spreads[reference])
-        strengths = (features.log_novelty(windows.points, reference) / 2).exp()
-        bands = band_evidence(features.space, windows.points - centres, spreads, strengths, manifest)
-        if not features.orders:
-            return bands
-        orders = [order_evidence(scores, manifest) for scores in self._unexpected_impacts(windows, reference)]
-        # Where impacts name the fault, they alone decided it.
-        named = self.impact_support(windows, labels)[0].tolist()
-        return [
-            lines if alone and lines else lines + own for lines, own, alone in zip(orders, bands, named, strict=True)
-        ]
-
-    def _unexpected_impacts(self, windows: Descriptors, reference: Tensor) -> Tensor:
+    def unexpected(self, impacts: Tensor, reference: Tensor) -> Tensor:
         """The impact score of each channel and part, without the parts at which that class always has lines."""
-        assert self.features.orders
-        expected = self._usual_parts()[reference, None, 1:]
-        return self.features.orders.scores(windows.lines).masked_fill(expected, -torch.inf)
+        return impacts.masked_fill(self._usual_parts()[reference, None, 1:], -torch.inf)
+
+    def read(self, inputs: Tensor) -> SpectralReading:
+        return SpectralReading(self, inputs)
 
     def class_distances(self) -> dict[str, Callable[[Tensor], Tensor]]:
         return {"the distance from a class's mean spectrum": self._spectrum_distances}

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from faultferry.models.guarded.settings import SETTINGS
+from faultferry.models.guarded.view_space import group_means
 from faultferry.recordings.spans import LEAST_TURNS, Spans
 from faultferry.recordings.windows import Windows
 
@@ -25,7 +26,10 @@ def order_lines(spans: Tensor, steps: Tensor, orders: Tensor) -> Tensor:
     """
     angles = steps.double().cumsum(1)
     turns = angles[:, -1:]
-    heights = _line_heights(_by_angle(_envelopes(spans), angles / (turns + 1e-9)))
+    return _lines(_line_heights(_by_angle(_envelopes(spans), angles / (turns + 1e-9))), turns, orders)
+
+
+def _lines(heights: Tensor, turns: Tensor, orders: Tensor) -> Tensor:
     weights = torch.tensor(SETTINGS.harmonic_weights)
     guesses = 1 + SETTINGS.speed_error * torch.linspace(-1, 1, SETTINGS.speed_guesses)
     bins = 2 * (turns.float() * orders)[..., None, None] * guesses[:, None] * torch.arange(1, len(weights) + 1)
@@ -43,14 +47,20 @@ def _envelopes(spans: Tensor) -> Tensor:
     """Shaped (spans, channels, bands, samples / 2). The first band is whitened, so that no tone drowns the impacts."""
     half = spans.shape[-1] // 2
     spectrum = torch.view_as_real(torch.fft.rfft(spans - spans.mean(-1, keepdim=True)))[:, :, None, :half]
-    size = spectrum.square().sum(-1, keepdim=True).sqrt() + 1e-20
-    low, high = torch.tensor(SETTINGS.envelope_bands).T[..., None, None]
-    place = (torch.arange(half) / half)[:, None]
-    whitened = (torch.arange(len(low)) == 0)[:, None, None]
-    gains = ((place >= low) & (place < high)) / torch.where(whitened, size, size.amax(3, keepdim=True))
-    analytic = torch.view_as_real(torch.fft.ifft(torch.view_as_complex(spectrum * gains)))
-    envelopes = (analytic[..., 0].square() + analytic[..., 1].square()).sqrt()
+    size = _power(spectrum).sqrt() + 1e-20
+    place, largest = torch.arange(half, dtype=size.dtype) / half, size.amax(3, keepdim=True)
+    # Arithmetic marks the bands several times faster than comparisons do.
+    low, high = torch.tensor(SETTINGS.envelope_bands).T[..., None]
+    within = (high - place).sign_() + (place - low).floor_()
+    gains = within.clamp_(min=0) / torch.cat([size, largest.expand(-1, -1, len(low) - 1, half)], 2)
+    bands = torch.complex(spectrum[..., 0].contiguous() * gains, spectrum[..., 1].contiguous() * gains)
+    envelopes = _power(torch.view_as_real(torch.fft.ifft(bands))).sqrt_()
     return envelopes - envelopes.mean(-1, keepdim=True)
+
+
+def _power(pairs: Tensor) -> Tensor:
+    squares = pairs.square()
+    return squares[..., 0] + squares[..., 1]  # a sum over so short a dimension is far slower
 
 
 def _by_angle(envelopes: Tensor, angles: Tensor) -> Tensor:
@@ -61,19 +71,22 @@ def _by_angle(envelopes: Tensor, angles: Tensor) -> Tensor:
     return torch.zeros_like(envelopes).scatter_add(3, places.expand_as(envelopes), envelopes) / counts.clamp(min=1)
 
 
-def _line_heights(envelopes: Tensor) -> Tensor:
-    """The logarithm of the spectrum's height over its running mean, at two bins a line, the higher of neighbours."""
+def _line_heights(envelopes: Tensor, needed: int | None = None) -> Tensor:
+    """The logarithm of the spectrum's height over its running mean, at two bins a line, the higher of neighbours.
+
+    Only the first `needed` bins are right, if that is given.
+    """
     size, reach = envelopes.shape[-1], SETTINGS.floor_bins
     taper = (torch.pi * (torch.arange(size) + 0.5) / size).sin()
     spectrum = torch.view_as_real(torch.fft.rfft(torch.cat([envelopes * taper, torch.zeros_like(envelopes)], -1)))
-    logs = (spectrum[..., 0].square() + spectrum[..., 1].square() + 1e-24).log() / 2
+    logs = (_power(spectrum[..., : needed and needed + reach + 2, :]) + 1e-24).log() / 2
 
     def running_sums(values: Tensor) -> Tensor:
         sums = pad(values, (reach + 1, reach)).cumsum(-1)
         return sums[..., 2 * reach + 1 :] - sums[..., : -2 * reach - 1]
 
     logs = logs - logs.mean(-1, keepdim=True)
-    heights = (logs - running_sums(logs) / running_sums(torch.ones(size + 1))).clamp(min=0)
+    heights = (logs - running_sums(logs) / running_sums(torch.ones(logs.shape[-1]))).clamp(min=0)
     return pad(heights[..., 1:].maximum(heights[..., :-1]), (0, 1))
 
 
@@ -90,8 +103,15 @@ def lines_of(windows: Windows, parts: int) -> Tensor:
 
 
 def _span_lines(spans: Spans, number: int) -> Tensor:
+    """As `order_lines`, without the work that this span's own speed and orders make needless."""
     rows = spans.rows(number)
-    return order_lines(*(torch.tensor(part)[None] for part in (spans.samples[rows].T, spans.steps[rows], spans.orders)))
+    steps, envelopes = spans.steps[rows], _envelopes(torch.from_numpy(spans.samples[rows].T.copy())[None])
+    turns = float(steps.sum(dtype=np.float64))
+    if steps.strides != (0,):  # a nominal speed is one value, repeated, so its samples are evenly spaced in angle
+        envelopes = _by_angle(envelopes, torch.tensor(steps)[None].double().cumsum(1) / (turns + 1e-9))
+    highest = 2 * turns * float(spans.orders.max()) * len(SETTINGS.harmonic_weights) * (1 + SETTINGS.speed_error)
+    heights = _line_heights(envelopes, int(min(highest, len(steps))) + 2)
+    return _lines(heights, torch.tensor([[turns]], dtype=torch.double), torch.tensor(spans.orders)[None])
 
 
 class OrderConvolution(nn.Module):
@@ -107,15 +127,21 @@ class OrderConvolution(nn.Module):
 
     def scores(self, lines: Tensor) -> Tensor:
         """Impact scores, shaped (windows, channels, parts): the mean line height less its limit. Over 0 is impacts."""
-        heights = nn.functional.conv1d(lines.flatten(0, 1)[:, None], self.weight.softmax(0)[None, None], stride=LINES)
+        heights = lines.reshape(-1, LINES) @ self.weight.softmax(0)  # a convolution whose stride is its length
         return heights.view(-1, *self.floor.shape) - SETTINGS.line_limit - self.floor
 
     @torch.no_grad()
-    def fit_floor(self, healthy_lines: Tensor) -> None:
-        """Set each limit just above a healthy machine's own lines, which may raise it or lower it."""
+    def fit_floor(self, healthy_lines: Tensor, recordings: Tensor | None = None) -> None:
+        """Set each limit just above a healthy machine's own lines, which may raise it or lower it.
+
+        `recordings` numbers each window's, so that a rejected false alarm counts however large the baseline is.
+        """
         if len(healthy_lines):
             own, margin = self.scores(healthy_lines), SETTINGS.line_margin
             floor = (own.mean(0) + margin).maximum(own.quantile(0.9, dim=0) + margin / 4).clamp(min=-margin)
+            if recordings is not None:
+                means = group_means(own.flatten(1), recordings.unique(return_inverse=True)[1])
+                floor = floor.maximum(means.amax(0).view_as(floor) + margin / 4)
             self.floor += floor * (healthy_lines[:, :, ::LINES] != UNKNOWN).all(0)
 
     def forward(self, lines: Tensor) -> Tensor:

@@ -69,9 +69,16 @@ class Settings:
     healthy_margin: float = 0.5  # the most. It is less where the source's faults lie close to healthy.
     margin_share: float = 0.4  # of the log distance of the nearest such fault
     line_margin: float = 0.35  # above a baseline's own lines
+    expected_states: int = 6  # of a baseline, which is cut into clusters as if it had this many classes
+    state_gap: float = 0.7  # the log distance from which two groups of healthy recordings are two states
+    windows_a_state: int = 8  # the least signal that shows a further state's own spread
+    windows_a_fault: int = 20  # and a labelled fault's
+    unsure_centre: float = 1  # what a centre's error adds to the spread, if one window gave it
 
     # Faults that a site has named
-    least_similarity: float = 0.7
+    least_similarity: float = 0.5  # of a recording's departure from healthy to the fault's, as a cosine
+    clearer: float = 0.6  # the most of the best class's dissimilarity that the fault's may be
+    same_direction: float = 0.9
 
     # The verdict
     required_share: float = 0.9  # the share of windows or labels that must agree, wherever one is checked

@@ -55,6 +55,7 @@ class ViewSpace(nn.Module):
     scale: Tensor
     nuisance: Tensor
     votes: Tensor
+    view_of: Tensor  # by column and view: 1 if the column is in it
 
     def __init__(self, channels: int, sizes: list[int]) -> None:
         super().__init__()
@@ -63,6 +64,8 @@ class ViewSpace(nn.Module):
         self.register_buffer("scale", torch.ones(channels, sum(sizes)))
         self.register_buffer("nuisance", torch.zeros(sum(self.widths), SETTINGS.nuisance_directions))
         self.register_buffer("votes", torch.tensor([*VIEWS.values()]) / sum(VIEWS.values()), persistent=False)
+        view_of = torch.eye(len(sizes)).repeat_interleave(torch.tensor(self.widths), 0)
+        self.register_buffer("view_of", view_of, persistent=False)
 
     def fit(self, inputs: Tensor, labels: Tensor, channel_weights: Tensor, contrast: float) -> None:
         self.mean = inputs.mean(0)
@@ -89,18 +92,20 @@ class ViewSpace(nn.Module):
         return self.mean + torch.cat([view.unflatten(1, (self.channels, -1)) for view in views], 2) / self.scale
 
     def damp(self, points: Tensor, nuisance: Tensor) -> Tensor:
-        pairs = zip(self.views(points), nuisance.split(self.widths), strict=True)
-        return torch.cat([view - view @ directions @ directions.T for view, directions in pairs], 1)
+        pairs = zip(self.views(points), nuisance.split_with_sizes(self.widths), strict=True)
+        return torch.cat([torch.addmm(view, view @ each, each.T, alpha=-1) for view, each in pairs], 1)
 
     def views(self, points: Tensor) -> list[Tensor]:
-        return list(points.split(self.widths, -1))
+        return list(points.split_with_sizes(self.widths, -1))
 
     def squared_norms(self, differences: Tensor) -> Tensor:
         """Squared length in each view, as the last dimension."""
-        return torch.stack([view.sum(-1) for view in self.views(differences.square())], -1)
+        return differences.square() @ self.view_of
 
     def channel_squared_norms(self, differences: Tensor) -> Tensor:
         """Squared length in each view and channel, as the last two dimensions."""
+        if self.channels == 1:
+            return self.squared_norms(differences)[..., None]
         views = self.views(differences.square())
         return torch.stack([view.unflatten(-1, (self.channels, -1)).sum(-1) for view in views], -2)
 
@@ -124,4 +129,4 @@ class ViewSpace(nn.Module):
 
     def _scaled(self, inputs: Tensor) -> Tensor:
         scaled = ((inputs - self.mean) * self.scale).clamp(-1e4, 1e4)
-        return torch.cat([view.flatten(1) for view in scaled.split(self.sizes, -1)], 1)
+        return torch.cat([view.flatten(1) for view in scaled.split_with_sizes(self.sizes, -1)], 1)

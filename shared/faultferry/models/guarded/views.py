@@ -39,8 +39,8 @@ class SpectralViews(nn.Module):
 
 def _spectrogram(unit: Tensor, segment: int) -> Tensor:
     pieces = unit.unfold(-1, segment, segment // 2) * torch.hann_window(segment, device=unit.device)
-    spectra: Tensor = torch.fft.rfft(pieces)
-    return (spectra.real.square() + spectra.imag.square()) / segment + 1e-9
+    squares = torch.view_as_real(torch.fft.rfft(pieces)).square()
+    return (squares[..., 0] + squares[..., 1]) / segment + 1e-9
 
 
 def _shape(unit: Tensor, deviation: Tensor) -> Tensor:
