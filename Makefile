@@ -5,7 +5,7 @@ BIN := .venv/bin
 PYTEST := OMP_NUM_THREADS=1 MALLOC_TOP_PAD_=67108864 MALLOC_MMAP_THRESHOLD_=33554432 \
 	$(BIN)/pytest --numprocesses 3 --dist loadgroup --no-loadscope-reorder
 
-.PHONY: setup demo test test-deployment test-cluster check format
+.PHONY: setup demo test test-quick test-deployment test-cluster check format
 
 setup: .venv/installed
 
@@ -21,6 +21,9 @@ demo: setup
 
 test: setup
 	$(PYTEST) -m "not deployment"
+
+test-quick: setup
+	$(PYTEST) -m "not (browser or deployment or postgres or sites or slow)"
 
 test-deployment: setup
 	$(PYTEST) -m deployment

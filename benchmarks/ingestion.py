@@ -139,7 +139,9 @@ def hold(title, send_all, fleet, receiver, processes, rate, total, faulty_tenth)
         return f"a{asset}", fleet.recording(is_faulty)
 
     def cpu():
-        return {name: sum(process.cpu_times()[:2]) for name, process in processes.items()}
+        helpers = [each for each in processes["API"].children() if each != processes["worker"]]
+        own = {name: sum(process.cpu_times()[:2]) for name, process in processes.items()}
+        return own | {"API": own["API"] + sum(sum(each.cpu_times()[:2]) for each in helpers)}
 
     def raised():
         messages = reversed(receiver.received[heard:])

@@ -42,8 +42,18 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: LONGEST.index(group(item)) if group(item) in LONGEST else len(LONGEST))
     for item in items:
         item.add_marker(pytest.mark.xdist_group(group(item)))
-        if group(item) in DEPLOYMENT:
-            item.add_marker(pytest.mark.deployment)
+        for marker in markers_of(item, group(item)):
+            item.add_marker(marker)
+
+
+def markers_of(item, group):
+    """What a test needs, mostly by its fixtures. One that starts sites of its own says so itself."""
+    needs = {"postgres": "postgres", "s3": "postgres", "browser": "browser", "sites": "sites"}
+    yield from (marker for fixture, marker in needs.items() if fixture in item.fixturenames)
+    if getattr(item, "callspec", None) and item.callspec.params.get("on_postgres"):
+        yield "postgres"
+    if group in DEPLOYMENT:
+        yield "deployment"
 
 
 def missing(reason):

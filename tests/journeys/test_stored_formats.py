@@ -53,6 +53,7 @@ def test_model_files_diagnose_as_they_did(stored):
     assert ModelFile.read(stored / "published.safetensors").is_signed_by(key)
 
 
+@pytest.mark.deployment
 @pytest.mark.parametrize("kind", ["source", "target"])
 def test_a_home_opens_whole_and_goes_on_working(stored, kind, tmp_path):
     expected, home = expected_of(stored), tmp_path / "home"

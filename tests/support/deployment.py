@@ -92,7 +92,10 @@ def signal_all(process, number):
 
 
 def workers_of(process):
-    return psutil.Process(process.pid).children()
+    """Its other children help it to diagnose."""
+    with suppress(psutil.NoSuchProcess):
+        return [each for each in psutil.Process(process.pid).children() if "multiprocessing" not in str(each.cmdline())]
+    return []
 
 
 def has_ended(process):

@@ -111,6 +111,13 @@ def test_a_rejected_false_alarm_does_not_come_back_and_a_fault_still_does(target
     assert [each.kind for each in client.alarms(asset=commissioned)] == ["fault"]
 
 
+def test_a_rejection_that_the_model_cannot_learn_is_said_to_be_so(target, asset, lab):
+    short = changed(jam := next(each for each in lab if each.label == "jam"), jam.samples[:300])
+    (number,) = target.client.diagnose_recording(asset, short).ids
+    model = target.client.wait(target.client.diagnosis_feedback(asset, number, "rejected").job)
+    assert "still would not clear them" in target.client.asset_model(asset, model).report.advice[-1]
+
+
 def test_a_missed_fault_is_corrected_and_the_correction_can_be_taken_back(target, commissioned, healthy, command):
     (number,) = target.client.diagnose_recording(commissioned, healthy[6]).ids
     about = ["--asset", commissioned, "--diagnosis", number]

@@ -4,6 +4,8 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -74,4 +76,13 @@ def _resample(samples: Samples, ratio: float) -> Samples:
 
     down, up = Fraction(ratio).limit_denominator(math.ceil(1000 / max(ratio, 1))).as_integer_ratio()
     # Filtering around the mean keeps the filter's ripple from turning an offset into a tone.
-    return np.asarray(resample_poly(samples, up, down, padtype="mean"), dtype=np.float32)
+    taps: Any = _low_pass(max(up, down))
+    return np.asarray(resample_poly(samples, up, down, window=taps, padtype="mean"), dtype=np.float32)
+
+
+@lru_cache(8)
+def _low_pass(factor: int) -> Samples:
+    """The filter that `resample_poly` would design at each call."""
+    from scipy.signal import firwin
+
+    return firwin(20 * factor + 1, 1 / factor, window=("kaiser", 5.0)).astype(np.float32)

@@ -2,7 +2,10 @@
 
 from typing import Any
 
+from faultferry.models.model import Model
 from faultferry.progress import Progress, silent
+from faultferry.recordings.notes import listed
+from faultferry.recordings.recording import Recording
 from faultferry.service.target_schemas import AdaptationRequest
 from faultferry.site.jobs.worker import Store
 from faultferry.site.store.database import check_not_deleted
@@ -20,6 +23,7 @@ from faultferry_target.adaptation.steps import (
     save_model_file,
     start_review,
 )
+from faultferry_target.assets.loading import is_plainly_healthy
 from faultferry_target.tables import AssetModelRow
 
 
@@ -38,6 +42,8 @@ def adapt_asset(site: Site, body: dict[str, Any], progress: Progress) -> Store:
         plain, _ = adapt_pulled(site, pulled, anchors, named, request, silent, source)
         if rests_on_baseline(plain):
             model, to_label = plain, []
+    if cause == "overruling":
+        _advise_on_uncleared(model, anchors)
     review = start_review(site, asset, model, request, cause)
 
     def store(work: UnitOfWork) -> int:
@@ -50,3 +56,15 @@ def adapt_asset(site: Site, body: dict[str, Any], progress: Progress) -> Store:
         return row.number
 
     return store
+
+
+def _advise_on_uncleared(model: Model, anchors: list[Recording]) -> None:
+    """A rejection may not take: it can be too short to learn from, or look just like a known fault."""
+    diagnoses = model.predict([each for each in anchors if each.label == model.manifest.healthy])
+    if model.report and (names := [each.recording for each in diagnoses if not is_plainly_healthy(each, model)]):
+        advice = (
+            f"These are labelled healthy, but the model still would not clear them: {listed(names)}. "
+            "Inspect the machine, and if it is healthy, commission it with more such recordings."
+        )
+        report = model.report.model_copy(update={"advice": [*model.report.advice, advice]})
+        model.manifest = model.manifest.model_copy(update={"report": report})

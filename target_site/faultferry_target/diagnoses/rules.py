@@ -1,7 +1,5 @@
 """Diagnosing an asset's recordings."""
 
-from contextlib import nullcontext
-from threading import Lock
 from typing import Any
 
 from sqlalchemy import Integer, Row, bindparam, func, select
@@ -17,14 +15,10 @@ from faultferry_target.assets.loading import is_plainly_healthy, load_model
 from faultferry_target.assets.models import no_such_model
 from faultferry_target.assets.periods import assign_recording_times
 from faultferry_target.assets.rules import find_asset
+from faultferry_target.diagnoses.examining import Examination, examine
 from faultferry_target.diagnoses.history import stored_diagnoses
-from faultferry_target.diagnoses.measuring import measure_recording
 from faultferry_target.diagnoses.storing import Finding, store_diagnoses
 from faultferry_target.tables import AssetModelRow, AssetRow, PulledRow
-
-SHORT = 2**17  # samples, which take milliseconds
-# Each torch call lets go of the GIL. Short diagnoses that run side by side spend half of their time passing it round.
-_ONE_AT_A_TIME = Lock()
 
 # Built once, and with no objects to load, since a busy site runs them hundreds of times a second.
 _MODEL = (
@@ -75,17 +69,13 @@ def _diagnose(
     model, number = load_model(site, chosen.digest), chosen.number
     recordings = model.manifest.layout.without_scraps(recordings)
     used = with_usual(recordings, chosen.speed, chosen.orders, notes)
-    is_stored, ids = chosen.number == chosen.active_model, list[int]()
-    faults = faults_of(session, chosen.asset_id)
-    with _ONE_AT_A_TIME if sum(recording.samples.size for recording in recordings) <= SHORT else nullcontext():
-        diagnoses = model.predict(used, faults=faults)
-        measured = [measure_recording(each, model.manifest) for each in used if is_stored]
-    if diagnoses and is_stored:
+    results = examine(site, Examination(chosen.digest, used, faults_of(session, chosen.asset_id)))
+    diagnoses, ids = [diagnosis for diagnosis, _ in results], list[int]()
+    if diagnoses and chosen.number == chosen.active_model:
+        times = assign_recording_times(recordings, notes)
         findings = [
             Finding(recording, recording.digest, time, diagnosis, is_plainly_healthy(diagnosis, model), measurements)
-            for recording, time, diagnosis, measurements in zip(
-                recordings, assign_recording_times(recordings, notes), diagnoses, measured, strict=True
-            )
+            for recording, time, (diagnosis, measurements) in zip(recordings, times, results, strict=True)
         ]
         ids, is_retry = store_diagnoses(site, session, chosen.asset_id, number, findings, idempotency_key)
         if is_retry:  # another model may be active by now

@@ -27,7 +27,7 @@ class Site:
             if database_file(other, home).exists():
                 raise FaultFerryError(f"{home} is the home of a {other} site. Give the {kind} site its own `home`.")
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self.definition = definition
+        self.definition, self.places = definition, places
         self.kind, self.home, self.is_embedded = kind, home, not places.database_url
         self.secrets = (places.secrets or home).expanduser().absolute()
         url = places.storage_url or str(home)
