@@ -20,13 +20,13 @@ demo: setup
 	$(BIN)/faultferry demo
 
 test: setup
-	$(PYTEST) -m "not deployment"
+	$(PYTEST) -m "not (deployment or kills)"
 
 test-quick: setup
-	$(PYTEST) -m "not (browser or deployment or postgres or sites or slow)"
+	$(PYTEST) -m "not (browser or deployment or kills or postgres or sites or slow)"
 
 test-deployment: setup
-	$(PYTEST) -m deployment
+	$(PYTEST) -m "deployment or kills"
 
 test-cluster: setup
 	$(PYTEST) --cluster

@@ -21,7 +21,11 @@ from support.servers import S3, Postgres, program
 
 REFERENCE = Path(__file__).parents[2] / "shared"
 LONGEST = ["sites", "workers", "kills", "export", "manual", "stored_formats", "compose", "operations", "two_sites"]
-DEPLOYMENT = ["workers", "kills", "compose", "operations", "outages", "cluster", "tls"]
+MARKED_FILES = {
+    "kills": ["kills", "workers"],
+    "deployment": ["cluster", "compose", "damaged_files", "operations", "outages", "tls"],
+    "slow": ["export", "readme_figures"],
+}
 
 gc.set_threshold(50_000)  # as the commands do, to import sooner
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -47,13 +51,12 @@ def pytest_collection_modifyitems(items):
 
 
 def markers_of(item, group):
-    """What a test needs, mostly by its fixtures. One that starts sites of its own says so itself."""
+    """What a test needs, by its fixtures and its file. Tests mark themselves for the rest."""
     needs = {"postgres": "postgres", "s3": "postgres", "browser": "browser", "sites": "sites"}
     yield from (marker for fixture, marker in needs.items() if fixture in item.fixturenames)
     if getattr(item, "callspec", None) and item.callspec.params.get("on_postgres"):
         yield "postgres"
-    if group in DEPLOYMENT:
-        yield "deployment"
+    yield from (marker for marker, files in MARKED_FILES.items() if group in files)
 
 
 def missing(reason):

@@ -69,6 +69,7 @@ class Reader:
         return "".join(site.stdout.readline() for site in sites)
 
 
+@pytest.mark.sites
 def test_the_tutorial_and_the_curl_journey_run_as_written(tmp_path):
     with ExitStack() as stack:
         reader = Reader(tmp_path, stack)

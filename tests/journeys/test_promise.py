@@ -97,6 +97,7 @@ def test_a_proxy_between_the_sites_sees_the_published_file_and_no_marker(
     assert Page[ModelVersion].model_validate_json(offer, extra="forbid").items == [source.client.model(names[0], 1)]
 
 
+@pytest.mark.deployment
 def test_a_target_with_no_network_imports_adapts_and_diagnoses(source, published, folders, name, tmp_path, monkeypatch):
     carried, attempts = tmp_path / "rig.safetensors", tmp_path / "attempts"
     run(source_app, "download", published, 1, "-o", carried, "--home", source.home)

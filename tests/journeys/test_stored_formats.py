@@ -63,6 +63,7 @@ def test_a_home_opens_whole_and_goes_on_working(stored, kind, tmp_path):
         site = Site(local)
         assert site.token == token
         expected["target"]["assets/pump7"].pop("waiting_model")  # which the queued job may change at any moment
+        expected["target"]["assets/pump7"].pop("silent", None)  # and this, the passing of a day
         for path, answer in expected[kind].items():
             assert as_far_as(answer, site.http.get(f"/v1/{path}").json()) == answer, path
         if kind == "source":

@@ -80,6 +80,7 @@ def accuracies(output):
     return [float(figure) for figure in re.findall(r"adapting +accuracy ([\d.]+)%", output)]
 
 
+@pytest.mark.sites
 def test_the_demo_shows_a_real_shift_on_data_that_it_calls_simulated(tmp_path):
     output = demo(folder=tmp_path)
     before, after = accuracies(output)

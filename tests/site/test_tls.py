@@ -18,6 +18,7 @@ from support import READING, Site, rerouted, run, wait_for
 from support.deployment import Deployment
 
 
+@pytest.mark.deployment
 def test_a_site_is_pinned_by_its_invitation_and_outlives_its_keys(target, folders, name, tmp_path):
     """The second start has lost the signing key, and serves a certificate of the user's."""
     home, shared = tmp_path / "home", tmp_path / "hand-over"

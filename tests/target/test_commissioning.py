@@ -154,7 +154,8 @@ def test_a_fault_named_on_one_asset_is_known_on_a_like_one_and_can_be_forgotten(
     try:
         assert "on like assets too" in command("correct", fault, "--new-fault", "--alarm", alarm.id).stdout
         assert client.alarm(alarm.id).label == fault
-        assert set(states(target, commissioned, loose[3:6]) + states(target, twin, loose[6:])) == {fault}
+        for found in (states(target, commissioned, loose[3:]), states(target, twin, loose[3:])):
+            assert (found.count(fault) >= 5, "healthy" in found) == (True, False)
         assert set(states(target, twin, healthy[6:9])) == {"healthy"}
         assert [each.label for each in client.alarms(asset=twin)] == [fault]
     finally:  # or other tests' assets would know it

@@ -13,7 +13,7 @@ from support import changed, wait_for
 from support.states import SITES
 
 
-@pytest.mark.slow
+@pytest.mark.kills
 def test_a_helper_starts_under_load_gives_the_same_answers_and_may_die(model, later, tmp_path, monkeypatch):
     monkeypatch.setattr(examining, "WAITS_FOR_A_HELPER", 3)
     monkeypatch.setattr(examining, "MOST_HELPERS", 1)

@@ -434,7 +434,7 @@ def test_the_overlay_gives_ingestion_a_token_that_only_diagnoses(target, tmp_pat
         assert "The diagnose-only role may not" in http.get("/v1/assets").text
 
 
-@pytest.mark.deployment
+@pytest.mark.kills
 def test_kills_lose_and_double_nothing(mosquitto, model, lab, tmp_path):
     with Deployment(tmp_path, "faultferry_target") as site:
         happened, wrong = kill_while_ingesting(site, mosquitto(), model, lab, kills=4, seed=0)

@@ -313,7 +313,8 @@ def test_nothing_is_sent_for_a_removed_notifier_or_a_deleted_asset(plant, receiv
     assert (receiver.received, plant.deliveries()) == ([], [])
 
 
-@pytest.mark.parametrize("database", ["sqlite", "postgresql"])
+@pytest.mark.parametrize("database", ["sqlite", pytest.param("postgresql", marks=pytest.mark.postgres)])
+@pytest.mark.kills
 def test_messages_arrive_in_order_through_a_long_job_outages_and_a_kill(
     database, request, tmp_path, monkeypatch, capfd
 ):

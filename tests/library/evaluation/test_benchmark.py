@@ -107,6 +107,7 @@ def test_scores_agree_with_scikit_learn(diagnosed):
     assert list(map(sum, score.confusion)) == [2, 4, 3]
 
 
+@pytest.mark.slow
 def test_shuffling_the_targets_labels_changes_the_scores_and_no_model(tmp_path, monkeypatch):
     digests, adapt = [], api.adapt
 
@@ -125,6 +126,7 @@ def test_shuffling_the_targets_labels_changes_the_scores_and_no_model(tmp_path, 
     assert shuffled.accuracy < 0.1 < 0.9 < true.accuracy
 
 
+@pytest.mark.slow
 def test_a_benchmark_resumes_and_grows_but_reuses_nothing_for_other_data(tmp_path):
     def interrupt(fraction):
         if fraction > 0.5:
@@ -194,6 +196,7 @@ def test_names_stay_text_and_the_report_needs_nothing_beside_it(tmp_path):
     assert [set(labels) <= set(figure.itertext()) for figure in figures] == [False, True, True]
 
 
+@pytest.mark.slow
 def test_the_command_runs_every_pair_in_several_processes(folders, tmp_path):
     options = ["--rate", 500, "--windows", 40, "--split", "paper-80-20", "--jobs", 2, "--json"]
     (row,) = json.loads(run(app, "benchmark", folders, "-o", tmp_path, *options).stdout)

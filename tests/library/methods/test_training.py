@@ -32,6 +32,7 @@ def test_every_method_can_be_chosen():
 
 @pytest.mark.usefixtures("brief")
 @pytest.mark.parametrize("method", ["guarded", "sfuda", "shot"])
+@pytest.mark.slow
 def test_adapting_changes_the_features_and_not_one_bit_of_the_classifier(method, lab, field, tmp_path):
     source = ff.train(lab, method=method, window=128 if method == "guarded" else 32)
     digest = source.digest
@@ -47,6 +48,7 @@ def test_adapting_changes_the_features_and_not_one_bit_of_the_classifier(method,
 
 @pytest.mark.usefixtures("brief")
 @pytest.mark.parametrize("method", ["guarded", "sfuda"])
+@pytest.mark.slow
 def test_a_seed_gives_the_same_model_twice(method, lab, field):
     def digest(seed):
         return ff.adapt(ff.train(lab, method=method, window=32, seed=seed), unlabelled(field[:4]), seed=seed).digest

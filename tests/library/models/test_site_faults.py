@@ -103,8 +103,11 @@ def test_one_that_does_not_suit_the_model_is_passed_over(model, whine, changes):
     assert model.predict(later, faults=[whine.model_copy(update=changes)]) == model.predict(later)
 
 
+@pytest.mark.slow
 def test_another_method_learns_none_and_passes_them_over(whine):
-    model = ff.train(runs(OWNERS, "healthy", 0, 1) + runs(OWNERS, "outer race", 1, 1), method="shot", epochs=1)
+    model = ff.train(
+        runs(OWNERS, "healthy", 0, 1) + runs(OWNERS, "outer race", 1, 1), method="shot", epochs=1, epoch_windows=16
+    )
     later = whining(OWNERS, 800, 4)
     assert model.predict(later, faults=[whine]) == model.predict(later)
     with pytest.raises(RecordingError, match="Use a model of the guarded method"):

@@ -44,10 +44,10 @@ def test_instruments_files_open(real, name, options, rate, shape):
 @pytest.mark.parametrize(
     ("name", "message"),
     [
-        ("mat/cwru_IR007_0.mat", "--rate"),
-        ("text/hydraulic_actuator.txt", "--rate"),
+        ("mat/cwru_IR007_0.mat", "`rate`"),
+        ("text/hydraulic_actuator.txt", "`rate`"),
         ("mat/v73_mixed_types.mat", "no signal, only: .*secondvar"),
-        ("tdms/Digital_Input.tdms", "--group.*2000 Hz.*40 Hz.*0.8 Hz"),
+        ("tdms/Digital_Input.tdms", "`group`.*2000 Hz.*40 Hz.*0.8 Hz"),
         ("uff/sample_dataset58_psd.uff", "not a spectrum"),
     ],
 )
