@@ -24,7 +24,7 @@ LONGEST = ["sites", "workers", "kills", "export", "manual", "stored_formats", "c
 MARKED_FILES = {
     "kills": ["kills", "workers"],
     "deployment": ["cluster", "compose", "damaged_files", "operations", "outages", "tls"],
-    "slow": ["export", "readme_figures"],
+    "slow": ["baselines", "export", "guarded", "membership", "readme_figures", "real_verdicts"],
 }
 
 gc.set_threshold(50_000)  # as the commands do, to import sooner

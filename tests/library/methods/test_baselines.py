@@ -73,7 +73,6 @@ def test_unequal_batches_and_batches_of_one_window_train(method, length, pulled)
     assert weights(adapted).isfinite().all()
 
 
-@pytest.mark.slow
 def test_transformer_jmmd_learns_an_easy_case(pulled):
     adapted = non_private(pulled, "transformer-jmmd", epochs=15, epoch_windows=256)
     assert window_accuracy(tones(2), adapted.predict(tones(2))) > 0.9
