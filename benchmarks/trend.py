@@ -14,6 +14,7 @@ from pathlib import Path
 
 import httpx
 import numpy as np
+import torch
 from scipy.signal import lfilter
 from serving import fill, show
 from sqlalchemy import func, insert, select, text
@@ -109,6 +110,7 @@ def time_pages(home, paths):
 
 
 def main():
+    torch.set_num_threads(1)  # as in a site, and spinning threads would count as CPU
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--assets", type=int, default=1000)
     parser.add_argument("--history", type=int, default=200, help="recordings, and diagnoses, of each asset")

@@ -91,6 +91,7 @@ class Project(ExitStack):
             return str(volume / Path(value).relative_to(mounts[0]["target"]))
         if address := re.fullmatch(r"(\w+://(?:\w+@)?)([\w-]+):(\d+)(.*)", value):
             scheme, host, port, path = address.groups()
-            assert service["networks"].keys() & self.services[host]["networks"].keys(), f"{name} cannot reach {host}"
+            other = service if host == "localhost" else self.services[host]
+            assert service["networks"].keys() & other["networks"].keys(), f"{name} cannot reach {host}"
             return f"{scheme}127.0.0.1:{self.ports[port]}{path}"
         return {"0.0.0.0": "127.0.0.1", **self.ports}.get(value, value)
