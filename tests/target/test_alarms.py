@@ -162,12 +162,16 @@ def test_after_it_is_cleared_by_hand_only_the_fault_itself_raises_another(site):
     assert machine.shows("j").history() == ["fault raised cleared", "fault raised"]
 
 
-def test_silence_is_one_alarm_that_a_stopped_machines_recording_clears(site):
+def test_silence_is_one_alarm_that_a_stopped_machines_recording_clears(site, monkeypatch):
     machine = Machine(site).shows("..")  # recorded long ago, but only just arrived
     timers.raise_for_silence(site)
     assert machine.history() == []
     with site.writing() as session:
         session.execute(update(AssetRow).filter_by(id=machine.id).values(heard_at=START))
+    monkeypatch.setattr(timers, "_STARTED", datetime.now(UTC))
+    timers.raise_for_silence(site)
+    assert machine.history() == [], "the site itself has only just started"
+    monkeypatch.setattr(timers, "_STARTED", START)
     for _ in range(2):
         timers.raise_for_silence(site)
     assert (machine.history(), machine.asset().attention) == (["silent raised"], False)

@@ -6,8 +6,6 @@ import torch
 
 from faultferry.errors import RecordingError
 from faultferry.models.diagnosis import Finding
-from faultferry.models.guarded.network import SpectralCnn
-from faultferry.models.guarded.signatures import best_match, signature_of
 from faultferry.models.manifest import Manifest
 from faultferry.models.network import Network
 from faultferry.models.results import Diagnosis
@@ -26,17 +24,12 @@ def learn_fault(network: Network, manifest: Manifest, name: str, findings: Seque
             f'The model already has the class "{name}". Give the recordings that label and adapt again, or choose '
             "another name."
         )
-    if not isinstance(network, SpectralCnn):
-        raise RecordingError(
-            f"A model of the {manifest.method} method cannot learn a new fault, since adapting changes how it sees "
-            "every recording. Use a model of the guarded method."
-        )
     if not findings:
         raise RecordingError(f'There are no recordings to learn "{name}" from. Give at least one.')
     examples = [each.mean_alarming() for each in findings if each.alarming.any()]
     if 2 * len(examples) <= len(findings):
         raise _nothing_to_learn(name, [each.diagnosis for each in findings if not each.alarming.any()])
-    faulty, healthy, part = signature_of(network, manifest, torch.stack(examples))
+    faulty, healthy, part = network.fault_signature(manifest, torch.stack(examples))
     layout = manifest.model_dump(include={"channels", "units", "rate", "window"})
     # As text, single precision has half the digits to store.
     views = {"faulty": faulty.numpy().astype(str).tolist(), "healthy": healthy.numpy().astype(str).tolist()}
@@ -60,9 +53,9 @@ def _nothing_to_learn(name: str, diagnoses: Sequence[Diagnosis]) -> RecordingErr
 def name_fault(network: Network, manifest: Manifest, finding: Finding, faults: Sequence[SiteFault]) -> Diagnosis:
     """The diagnosis, renamed if one of `faults` fits it. A recording that was cleared is never looked at."""
     diagnosis = finding.diagnosis
-    if not (faults and finding.alarming.any() and isinstance(network, SpectralCnn)):
+    if not (faults and finding.alarming.any()):
         return diagnosis
-    if not (match := best_match(network, manifest, finding.mean_alarming(), faults, unfamiliar=diagnosis.unfamiliar)):
+    if not (match := network.match_fault(manifest, finding.mean_alarming(), faults, unfamiliar=diagnosis.unfamiliar)):
         return diagnosis
     fault, similarity = match
     named = {"label": fault.name, "confidence": similarity, "unfamiliar": False}

@@ -1,15 +1,17 @@
 """What every network is: a fixed front end, a feature network and a classifier."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 import torch
 from torch import Tensor, nn
 
+from faultferry.errors import RecordingError
 from faultferry.models.familiarity import Familiarity
 from faultferry.models.manifest import Manifest
 from faultferry.models.ranges import ChannelRanges, extents_of
 from faultferry.models.results import Evidence
+from faultferry.models.site_faults import SiteFault
 from faultferry.recordings.windows import Windows
 
 ROWS_AT_ONCE = 256
@@ -68,6 +70,19 @@ class Network(nn.Module):
     def assess(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         """Each window's class probabilities, and its novelty score."""
         return self.read(inputs).assess()
+
+    def fault_signature(self, manifest: Manifest, examples: Tensor) -> tuple[Tensor, Tensor, str | None]:
+        """What a `SiteFault` holds of these inputs: their views, their healthy state's, and the part with impacts."""
+        raise RecordingError(
+            f"A model of the {manifest.method} method cannot learn a new fault, since adapting changes how it sees "
+            "every recording. Use a model of the guarded method."
+        )
+
+    def match_fault(
+        self, manifest: Manifest, inputs: Tensor, faults: Sequence[SiteFault], *, unfamiliar: bool
+    ) -> tuple[SiteFault, float] | None:
+        """The site's fault that fits one window's inputs, if any does, with its similarity."""
+        return None
 
     def class_distances(self) -> dict[str, Callable[[Tensor], Tensor]]:
         """By description, any distances (windows, classes) from class statistics that an attacker finds in the file."""

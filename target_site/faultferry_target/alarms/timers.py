@@ -10,6 +10,8 @@ from faultferry_target.alarms import states
 from faultferry_target.alarms.tables import AlarmRow
 from faultferry_target.tables import AssetRow
 
+# After the site itself was down, gateways need time to send what they hold. Or every asset would seem silent.
+GRACE, _STARTED = timedelta(minutes=10), datetime.now(UTC)
 _HEARD_AT = func.coalesce(AssetRow.heard_at, AssetRow.created_at)
 _EPISODE = (AlarmRow.asset_id == AssetRow.id) & (AlarmRow.kind == "silent") & (AlarmRow.since >= _HEARD_AT)
 
@@ -42,4 +44,8 @@ def _newly_silent(session: Session, *conditions: ColumnElement[bool]) -> dict[in
     """One silence has one alarm, even if someone has cleared that."""
     unalarmed = select(AssetRow.id, AssetRow.silent_hours, _HEARD_AT).where(~select(1).where(_EPISODE).exists())
     now, rows = datetime.now(UTC), session.execute(unalarmed.where(*conditions))
-    return {asset: (hours, heard_at) for asset, hours, heard_at in rows if now - heard_at > timedelta(hours=hours)}
+    return {
+        asset: (hours, heard_at)
+        for asset, hours, heard_at in rows
+        if now - heard_at > (limit := timedelta(hours=hours)) and now - _STARTED > min(limit, GRACE)
+    }

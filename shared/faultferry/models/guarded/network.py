@@ -1,6 +1,6 @@
 """The default network. It weighs three kinds of evidence: spectra, a slow signal's levels, and impacts at an order."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor
@@ -11,7 +11,10 @@ from faultferry.models.guarded.front_end import FrontEnd
 from faultferry.models.guarded.orders import LINES, lines_of
 from faultferry.models.guarded.reading import SpectralReading
 from faultferry.models.guarded.settings import SETTINGS
+from faultferry.models.guarded.signatures import best_match, signature_of
+from faultferry.models.manifest import Manifest
 from faultferry.models.network import Network
+from faultferry.models.site_faults import SiteFault
 from faultferry.recordings.windows import Windows
 
 
@@ -78,6 +81,14 @@ class SpectralCnn(Network):
 
     def read(self, inputs: Tensor) -> SpectralReading:
         return SpectralReading(self, inputs)
+
+    def fault_signature(self, manifest: Manifest, examples: Tensor) -> tuple[Tensor, Tensor, str | None]:
+        return signature_of(self, manifest, examples)
+
+    def match_fault(
+        self, manifest: Manifest, inputs: Tensor, faults: Sequence[SiteFault], *, unfamiliar: bool
+    ) -> tuple[SiteFault, float] | None:
+        return best_match(self, manifest, inputs, faults, unfamiliar=unfamiliar)
 
     def class_distances(self) -> dict[str, Callable[[Tensor], Tensor]]:
         return {"the distance from a class's mean spectrum": self._spectrum_distances}

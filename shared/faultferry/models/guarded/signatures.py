@@ -4,20 +4,23 @@ Like assets differ in where their healthy state lies, and a fault grows. The dir
 """
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor
 
 from faultferry.models.guarded.features import Descriptors
-from faultferry.models.guarded.network import SpectralCnn
 from faultferry.models.guarded.settings import SETTINGS
 from faultferry.models.guarded.view_space import TINY, ViewSpace
 from faultferry.models.manifest import Manifest
 from faultferry.models.site_faults import SiteFault
 from faultferry.recordings.names import key
 
+if TYPE_CHECKING:
+    from faultferry.models.guarded.network import SpectralCnn
 
-def signature_of(network: SpectralCnn, manifest: Manifest, examples: Tensor) -> tuple[Tensor, Tensor, str | None]:
+
+def signature_of(network: "SpectralCnn", manifest: Manifest, examples: Tensor) -> tuple[Tensor, Tensor, str | None]:
     """The views of the examples' mean and of its healthy state, and the part. `examples` are the network's inputs."""
     features, windows = network.features, network.features.describe(examples)
     healthy = _healthy_points(network, manifest, windows.points).mean(0, keepdim=True)
@@ -27,7 +30,7 @@ def signature_of(network: SpectralCnn, manifest: Manifest, examples: Tensor) -> 
 
 
 def best_match(
-    network: SpectralCnn, manifest: Manifest, inputs: Tensor, faults: Sequence[SiteFault], *, unfamiliar: bool
+    network: "SpectralCnn", manifest: Manifest, inputs: Tensor, faults: Sequence[SiteFault], *, unfamiliar: bool
 ) -> tuple[SiteFault, float] | None:
     """The fault that fits one window clearly better than any class does, with its similarity."""
     features, window = network.features, network.features.describe(inputs[None])
@@ -59,14 +62,14 @@ def best_match(
     return (fault, similarity) if similarity > least and 1 - similarity < SETTINGS.clearer * (1 - rival) else None
 
 
-def _healthy_points(network: SpectralCnn, manifest: Manifest, points: Tensor) -> Tensor:
+def _healthy_points(network: "SpectralCnn", manifest: Manifest, points: Tensor) -> Tensor:
     """For each point. With no healthy class, the middle of the classes stands in for it."""
     if manifest.healthy is None:
         return network.features.source.points.mean(0).expand_as(points)
     return network.features.against(points, torch.full([len(points)], manifest.healthy_number))[1]
 
 
-def _parts(network: SpectralCnn, manifest: Manifest, windows: Descriptors) -> list[str | None]:
+def _parts(network: "SpectralCnn", manifest: Manifest, windows: Descriptors) -> list[str | None]:
     """For each window, the key of the part that shows impacts most, unless a healthy machine shows them too."""
     if not network.features.orders:
         return [None] * len(windows.points)
