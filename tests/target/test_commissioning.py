@@ -6,6 +6,7 @@ import pytest
 
 from faultferry.errors import SiteError
 from faultferry.recordings import simulator
+from faultferry.recordings.options import ReadOptions
 from faultferry.recordings.reading import find_files
 from faultferry.service.target_schemas import BatchRequest
 from faultferry_target.cli import app
@@ -96,6 +97,16 @@ def test_a_new_part_needs_a_baseline_from_after_its_replacement(target, commissi
     assert "Commission it" in browser.text_of(f"/assets/{commissioned}")
     with pytest.raises(SiteError, match="recorded before the part was replaced"):
         target.client.commission(commissioned, early, READING)
+
+
+def test_baseline_for_a_second_speed_keeps_the_usual_one_and_a_slip_is_corrected(target, asset, baseline):
+    def commission(files, speed):
+        notes = target.client.commission(asset, files, ReadOptions(rate=500, speed=speed)).notes
+        return target.client.asset(asset).speed, len(notes)
+
+    files = find_files(baseline)
+    assert [commission(files[:3], 15), commission(files[:3], 1500)] == [(15, 0), (1500, 0)]
+    assert commission(files[3:], 900) == (1500, 1)
 
 
 def test_a_rejected_false_alarm_does_not_come_back_and_a_fault_still_does(target, commissioned, healthy, later):
