@@ -133,6 +133,6 @@ def test_up_runs_the_demo_leaves_the_sites_up_and_can_be_repeated(tmp_path):
         for _ in range(2):
             assert re.search(r"after adapting +accuracy", project.up()["demo"])
             assert all(project.is_healthy(site) for site in SITES)
-        assert len(json.loads(project.run("target", ["faultferry-target", "assets", "--json"]).stdout)) == 2
+        assert len(json.loads(project.run("target", ["faultferry-target", "assets", "--json"]).stdout)) == 4
     for site in SITES:
         assert {path.name for path in (tmp_path / f"{site}-hand-over").iterdir()} == {"admin.token", "site.crt"}
